@@ -1,0 +1,1 @@
+//! Values, expressions, definitions and transitions, with no I/O, clock or randomness.

@@ -1,0 +1,1 @@
+//! Flowable's REST dialect, and the client for an upstream Flowable.

@@ -1,0 +1,1 @@
+//! Loads, applies and commits transitions on Redis or in memory.

@@ -1,0 +1,1 @@
+//! Native twins of Flowable's instances, their differences, and the evidence.

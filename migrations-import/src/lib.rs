@@ -1,0 +1,1 @@
+//! Moves running instances from Flowable's ACT_RU_* tables to Redis, and back.

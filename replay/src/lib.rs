@@ -1,0 +1,1 @@
+//! Recording formats, the recorder and the replayer.

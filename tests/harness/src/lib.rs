@@ -1,0 +1,1 @@
+//! Real servers and a REST client for the tests, the demo and the benchmark.
