@@ -1,1 +1,21 @@
 //! Values, expressions, definitions and transitions, with no I/O, clock or randomness.
+
+pub mod command;
+mod context;
+pub mod definition;
+mod dialect;
+mod error;
+mod id;
+pub mod outside;
+pub mod state;
+pub mod time;
+mod transition;
+pub mod value;
+
+pub use command::{Command, Outcome};
+pub use context::{Context, Definitions, Deployed};
+pub use dialect::{Dialect, HistoryLevel};
+pub use error::{Error, Need};
+pub use id::{Name, PublicId, RowId, Serial, TreeId};
+pub use state::Tree;
+pub use transition::apply;

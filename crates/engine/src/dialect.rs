@@ -1,0 +1,40 @@
+//! Everything that differs between Flowable's versions, in one table.
+
+use serde::{Deserialize, Serialize};
+
+/// The nearest major version of Flowable. Code asks a named question below instead of comparing versions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Dialect {
+    V6,
+    #[default]
+    V7,
+    V8,
+}
+
+impl Dialect {
+    /// The dialect nearest to a version such as `7.2.0`.
+    pub fn nearest(version: &str) -> Option<Self> {
+        Some(match version.split('.').next()?.parse::<u32>().ok()? {
+            ..=6 => Self::V6,
+            7 => Self::V7,
+            8.. => Self::V8,
+        })
+    }
+
+    /// `bigDecimal`, `bigInteger` and `uuid` are REST variable types.
+    pub fn has_big_number_types(self) -> bool {
+        self >= Self::V7
+    }
+}
+
+/// How much of the past Flowable keeps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum HistoryLevel {
+    None,
+    Instance,
+    Task,
+    Activity,
+    #[default]
+    Audit,
+    Full,
+}

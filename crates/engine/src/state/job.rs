@@ -1,0 +1,97 @@
+//! Work that happens later, with no request behind it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Row;
+use crate::time::Timestamp;
+use crate::value::Value;
+use crate::{Name, Serial};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    pub instance: Serial,
+    pub execution: Serial,
+    pub element: Option<Name>,
+    pub kind: JobKind,
+    pub queue: JobQueue,
+    pub created: Timestamp,
+    pub due: Option<Timestamp>,
+    pub retries: i32,
+    pub exclusive: bool,
+    pub category: Option<Name>,
+    pub failure: Option<JobFailure>,
+    pub lock: Option<JobLock>,
+}
+
+/// What running the job does: Flowable's handler type and its configuration.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum JobKind {
+    /// `async-continuation`: the element has not begun.
+    Enter,
+    /// `async-after`: the element has run.
+    Leave,
+    /// `trigger-timer`. `repeat` is the rest of a cycle, as Flowable stores it.
+    Timer { repeat: Option<Name>, end: Option<Timestamp> },
+    /// `event`: an asynchronous signal for one subscription.
+    Event { subscription: Serial },
+    /// Waits for an external worker.
+    External { topic: Name },
+    /// `external-worker-complete`: the worker's result, not yet applied.
+    ExternalDone { variables: Vec<(Name, Value)>, error_code: Option<Option<Name>> },
+}
+
+/// Which of Flowable's job tables would hold the job.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum JobQueue {
+    Ready,
+    Timer,
+    External,
+    Suspended,
+    DeadLetter,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobFailure {
+    pub message: Option<String>,
+    pub details: Option<String>,
+}
+
+/// An external worker's hold on a job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct JobLock {
+    pub owner: Option<Name>,
+    pub until: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum JobKey {
+    Execution(Serial),
+}
+
+impl Row for Job {
+    const TAG: u8 = b'j';
+    type Key = JobKey;
+
+    fn keys(&self) -> impl IntoIterator<Item = JobKey> {
+        [JobKey::Execution(self.execution)]
+    }
+}
+
+/// A thrown signal on its way to other trees. It outlives the instance that threw it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Broadcast {
+    pub signal: Name,
+    pub tenant: Name,
+    pub variables: Vec<(Name, Value)>,
+    pub asynchronous: bool,
+    pub thrown: Timestamp,
+}
+
+impl Row for Broadcast {
+    const TAG: u8 = b'b';
+    type Key = ();
+
+    fn keys(&self) -> impl IntoIterator<Item = ()> {
+        None
+    }
+}

@@ -1,0 +1,48 @@
+use serde::{Deserialize, Serialize};
+
+use super::Row;
+use crate::time::Timestamp;
+use crate::{Name, Serial};
+
+/// A row of `ACT_RU_TASK`. A stand-alone task or a sub-task has no instance, execution or element.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Task {
+    pub instance: Option<Serial>,
+    pub execution: Option<Serial>,
+    pub element: Option<Name>,
+    pub parent: Option<Serial>,
+    pub tenant: Name,
+    pub name: Option<Name>,
+    pub description: Option<Name>,
+    pub category: Option<Name>,
+    pub form_key: Option<Name>,
+    pub assignee: Option<Name>,
+    pub owner: Option<Name>,
+    pub delegation: Option<Delegation>,
+    pub priority: i32,
+    pub created: Timestamp,
+    pub claimed: Option<Timestamp>,
+    pub due: Option<Timestamp>,
+    pub suspended: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Delegation {
+    Pending,
+    Resolved,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum TaskKey {
+    Execution(Serial),
+    Parent(Serial),
+}
+
+impl Row for Task {
+    const TAG: u8 = b't';
+    type Key = TaskKey;
+
+    fn keys(&self) -> impl IntoIterator<Item = TaskKey> {
+        self.execution.map(TaskKey::Execution).into_iter().chain(self.parent.map(TaskKey::Parent))
+    }
+}
