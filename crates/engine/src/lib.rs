@@ -5,6 +5,7 @@ mod context;
 pub mod definition;
 mod dialect;
 mod error;
+pub mod expr;
 mod id;
 pub mod outside;
 pub mod state;

@@ -1,0 +1,100 @@
+//! Settings that many kinds of node share: jobs, skipping, multi-instance, listeners and data objects.
+
+use crate::expr::Expression;
+use crate::value::Value;
+
+/// How a node is entered and repeated. The default runs it once, at once.
+#[derive(Debug, Default)]
+pub struct Activity {
+    /// Entered through a job.
+    pub asynchronous: bool,
+    /// Its jobs may run beside others of the same instance (`flowable:exclusive="false"`).
+    pub concurrent: bool,
+    /// `flowable:failedJobRetryTimeCycle`. Only service tasks have one.
+    pub retry_cycle: Option<Expression>,
+    pub skip: Option<Expression>,
+    pub multi_instance: Option<Box<MultiInstance>>,
+}
+
+#[derive(Debug)]
+pub struct MultiInstance {
+    pub sequential: bool,
+    pub cardinality: Option<Expression>,
+    /// Gives the collection, or a string that names the variable holding it.
+    pub collection: Option<Expression>,
+    pub element_variable: Option<String>,
+    /// `loopCounter` unless the model renames it.
+    pub index_variable: String,
+    pub completion_condition: Option<Expression>,
+}
+
+/// An execution listener.
+#[derive(Debug)]
+pub struct Listener {
+    pub event: ListenerEvent,
+    pub handler: Handler,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ListenerEvent {
+    Start,
+    End,
+    Take,
+}
+
+#[derive(Debug)]
+pub struct TaskListener {
+    pub event: TaskEvent,
+    pub handler: Handler,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TaskEvent {
+    Create,
+    Assignment,
+    Complete,
+    Delete,
+    All,
+}
+
+/// What a service task or listener runs.
+#[derive(Debug)]
+pub enum Handler {
+    Expression(Expression),
+    /// The user's Java, reached through its binding.
+    Java(JavaHandler),
+}
+
+#[derive(Debug)]
+pub struct JavaHandler {
+    pub target: JavaTarget,
+    pub fields: Vec<Field>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum JavaTarget {
+    /// `flowable:class`.
+    Class(String),
+    /// The bean that a `flowable:delegateExpression` names: `notify` for `${notify}`.
+    Delegate(String),
+}
+
+/// A `flowable:field`. A plain string is a literal expression, even if it holds `${…}`.
+#[derive(Debug)]
+pub struct Field {
+    pub name: String,
+    pub value: Expression,
+}
+
+#[derive(Debug)]
+pub enum Script {
+    Juel(Expression),
+    JavaScript(String),
+}
+
+/// A variable that its scope declares, and sets when it is entered.
+#[derive(Debug)]
+pub struct DataObject {
+    pub name: String,
+    pub value: Value,
+}

@@ -1,0 +1,91 @@
+//! Events: what they wait for and what they throw.
+
+use super::{FormProperty, NodeIndex};
+use crate::expr::Expression;
+
+#[derive(Debug, Default)]
+pub struct StartEvent {
+    pub trigger: Option<Trigger>,
+    /// In an event sub-process, whether it cancels the scope around it.
+    pub interrupting: bool,
+    /// The variable that receives the id of the user who starts the instance.
+    pub initiator: Option<String>,
+    pub form_key: Option<String>,
+    pub form_properties: Vec<FormProperty>,
+}
+
+#[derive(Debug)]
+pub enum EndEvent {
+    Plain,
+    /// Throws a BPMN error. The code has been looked up from `errorRef`.
+    Error {
+        code: String,
+    },
+    Terminate {
+        /// Ends the whole call tree.
+        all: bool,
+        /// Ends every instance of the nearest multi-instance activity.
+        multi_instance: bool,
+    },
+}
+
+#[derive(Debug)]
+pub struct BoundaryEvent {
+    pub attached_to: NodeIndex,
+    pub interrupting: bool,
+    pub trigger: Trigger,
+}
+
+/// What an event waits for.
+#[derive(Debug)]
+pub enum Trigger {
+    Timer(Timer),
+    /// The message's name.
+    Message(Expression),
+    Signal(Signal),
+    Error(ErrorCatch),
+}
+
+/// What an intermediate throw event does.
+#[derive(Debug)]
+pub enum Throw {
+    Nothing,
+    Signal {
+        signal: Signal,
+        /// Each receiver gets it through a job.
+        asynchronous: bool,
+    },
+}
+
+#[derive(Debug)]
+pub struct Timer {
+    pub kind: TimerKind,
+    pub value: Expression,
+    /// When a cycle stops repeating.
+    pub end_date: Option<Expression>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TimerKind {
+    Date,
+    Duration,
+    Cycle,
+}
+
+#[derive(Debug)]
+pub struct Signal {
+    pub name: Expression,
+    pub scope: SignalScope,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SignalScope {
+    Global,
+    ProcessInstance,
+}
+
+#[derive(Debug, Default)]
+pub struct ErrorCatch {
+    /// Looked up from `errorRef`. `None` catches every error.
+    pub code: Option<String>,
+}
