@@ -91,10 +91,30 @@ pub enum InstanceCommand {
 
 #[derive(Clone, Debug)]
 pub enum ExecutionCommand {
-    Trigger { variables: Variables, transient: Variables },
-    Signal { name: Name, variables: Variables },
-    Message { name: Name, variables: Variables },
-    ChangeState { start: Vec<Name> },
+    Trigger {
+        variables: Variables,
+        transient: Variables,
+    },
+    Signal {
+        name: Name,
+        variables: Variables,
+    },
+    Message {
+        name: Name,
+        variables: Variables,
+    },
+    ChangeState {
+        start: Vec<Name>,
+    },
+    /// Adds an iteration to the multi-instance `activity` that runs below this execution.
+    AddIteration {
+        activity: Name,
+        variables: Variables,
+    },
+    /// Cancels this iteration of a multi-instance activity, and counts it as completed or not at all.
+    RemoveIteration {
+        completed: bool,
+    },
 }
 
 #[derive(Clone, Debug)]

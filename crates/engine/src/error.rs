@@ -19,6 +19,11 @@ pub enum Error {
     /// `FlowableTaskAlreadyClaimedException`.
     #[error("Task '{task}' is already claimed by someone else.")]
     AlreadyClaimed { task: String },
+    /// `BpmnError`: an error event may catch it.
+    #[error(
+        "No catching boundary event found for error with errorCode '{code}', neither in same process nor in parent process"
+    )]
+    Bpmn { code: Name },
     /// Any other exception.
     #[error("{0}")]
     Failed(String),

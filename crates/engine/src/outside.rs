@@ -1,9 +1,11 @@
 //! The one seam through which a transition reaches the world: live it is HTTP, in shadow and replay a recorded answer.
 
+use crate::command::Variables;
 use crate::value::Value;
 use crate::{Error, Name, Need};
 
 pub trait Outside {
+    /// A failure that a model may ignore is [`Error::Failed`]; a thrown `BpmnError` is [`Error::Bpmn`].
     fn call(&self, call: &Call) -> Result<Answer, Error>;
 }
 
@@ -11,12 +13,113 @@ pub trait Outside {
 pub struct Call {
     /// The same for every attempt at this call.
     pub idempotency_key: String,
+    /// The element that calls, or the process key for a listener on the process.
     pub element: Name,
+    pub request: Request,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Request {
+    /// Answered by [`Answer::Java`].
+    Java(JavaCall),
+    /// Answered by [`Answer::Http`].
+    Http(HttpRequest),
+    /// Answered by [`Answer::Sent`].
+    Mail(Mail),
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Answer {
-    Value(Value),
+    Java(JavaAnswer),
+    Http(HttpResponse),
+    Sent,
+}
+
+/// The user's Java, with what it could have read from its `DelegateExecution`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct JavaCall {
+    pub target: Target,
+    /// A listener's event, such as `start` or `create`.
+    pub event: Option<&'static str>,
+    pub definition: Name,
+    pub instance: String,
+    pub execution: String,
+    pub task: Option<String>,
+    pub business_key: Option<Name>,
+    pub tenant: Name,
+    /// The evaluated `flowable:field`s.
+    pub fields: Variables,
+    /// Every variable that the caller can see.
+    pub variables: Variables,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Target {
+    Class(String),
+    Delegate(String),
+    /// A bean's method, called in an expression.
+    Method {
+        bean: String,
+        method: String,
+        arguments: Vec<Value>,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct JavaAnswer {
+    /// What a method returned.
+    pub value: Option<Value>,
+    pub variables: Variables,
+    pub local_variables: Variables,
+    pub transient_variables: Variables,
+    /// What a task listener did to its task.
+    pub task: TaskChanges,
+    /// The code of a `BpmnError`, thrown after the variables were set.
+    pub error_code: Option<Name>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TaskChanges {
+    pub assignee: Option<Option<Name>>,
+    pub owner: Option<Option<Name>>,
+    pub candidate_users: Vec<Name>,
+    pub candidate_groups: Vec<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct HttpRequest {
+    pub method: String,
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    /// Sent like the others, and never logged or recorded.
+    pub secure_headers: Vec<(String, String)>,
+    pub body: Option<String>,
+    pub body_encoding: Option<String>,
+    pub timeout_millis: Option<u64>,
+    pub follow_redirects: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct HttpResponse {
+    /// Such as `HTTP/1.1`.
+    pub protocol: String,
+    pub status: u16,
+    pub reason: String,
+    pub headers: Vec<(String, String)>,
+    pub body: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mail {
+    pub from: Option<String>,
+    pub to: Vec<String>,
+    pub cc: Vec<String>,
+    pub bcc: Vec<String>,
+    pub headers: Vec<(String, String)>,
+    pub subject: Option<String>,
+    pub text: Option<String>,
+    pub html: Option<String>,
+    pub charset: Option<String>,
 }
 
 /// Stops a transition at its first outside call, so that it can be run again under a lease.

@@ -38,6 +38,25 @@ pub enum JobKind {
     External { topic: Name },
     /// `external-worker-complete`: the worker's result, not yet applied.
     ExternalDone { variables: Vec<(Name, Value)>, error_code: Option<Option<Name>> },
+    /// `async-complete-call-actiivty`: the called instance has run out of tokens and has yet to end.
+    CompleteCall { instance: Serial },
+    /// `parallel-multi-instance-complete`: asks the completion condition again after an iteration has finished.
+    Recount,
+}
+
+impl JobKind {
+    /// Flowable's `HANDLER_TYPE_`, spelt as it spells it.
+    pub fn handler(&self) -> &'static str {
+        match self {
+            Self::Enter => "async-continuation",
+            Self::Leave => "async-after",
+            Self::Timer { .. } => "trigger-timer",
+            Self::Event { .. } => "event",
+            Self::External { .. } | Self::ExternalDone { .. } => "external-worker-complete",
+            Self::CompleteCall { .. } => "async-complete-call-actiivty",
+            Self::Recount => "parallel-multi-instance-complete",
+        }
+    }
 }
 
 /// Which of Flowable's job tables would hold the job.
