@@ -1,5 +1,11 @@
-use serde::{Deserialize, Serialize};
+//! Instants, local dates and the calendars behind due dates and timers.
 
-/// Milliseconds since the epoch, as in `java.util.Date`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Timestamp(pub i64);
+mod local;
+mod timestamp;
+
+pub use jiff::tz::TimeZone;
+
+pub use self::{
+    local::{LocalDate, LocalDateTime},
+    timestamp::Timestamp,
+};

@@ -1,0 +1,52 @@
+use std::fmt;
+
+use jiff::{ZonedDateTime, tz::TimeZone};
+use serde::{Deserialize, Serialize};
+
+/// Milliseconds since 1970 in UTC, as in a `java.util.Date`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Timestamp(pub i64);
+
+impl Timestamp {
+    pub const fn from_millis(millis: i64) -> Self {
+        Self(millis)
+    }
+
+    pub const fn millis(self) -> i64 {
+        self.0
+    }
+
+    pub const fn plus_millis(self, millis: i64) -> Self {
+        Self(self.0.saturating_add(millis))
+    }
+
+    /// The same instant for calendar work, clamped to the years -9999 to 9999.
+    pub fn to_jiff(self) -> jiff::Timestamp {
+        let limit = if self.0 < 0 { jiff::Timestamp::MIN } else { jiff::Timestamp::MAX };
+        jiff::Timestamp::from_millisecond(self.0).unwrap_or(limit)
+    }
+
+    pub fn in_zone(self, zone: &TimeZone) -> ZonedDateTime {
+        ZonedDateTime::new(self.to_jiff(), zone.clone())
+    }
+}
+
+impl From<jiff::Timestamp> for Timestamp {
+    /// Drops what is finer than a millisecond, towards the past as Java does.
+    fn from(instant: jiff::Timestamp) -> Self {
+        Self(instant.as_second() * 1000 + i64::from(instant.subsec_nanosecond().div_euclid(1_000_000)))
+    }
+}
+
+/// UTC with milliseconds: `2030-01-02T08:00:00.000Z`.
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:.3}", self.to_jiff())
+    }
+}
+
+impl fmt::Debug for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
