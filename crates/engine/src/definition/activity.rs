@@ -1,5 +1,6 @@
 //! Settings that many kinds of node share: jobs, skipping, multi-instance, listeners and data objects.
 
+use crate::Name;
 use crate::expr::Expression;
 use crate::value::Value;
 
@@ -22,9 +23,9 @@ pub struct MultiInstance {
     pub cardinality: Option<Expression>,
     /// Gives the collection, or a string that names the variable holding it.
     pub collection: Option<Expression>,
-    pub element_variable: Option<String>,
+    pub element_variable: Option<Name>,
     /// `loopCounter` unless the model renames it.
-    pub index_variable: String,
+    pub index_variable: Name,
     pub completion_condition: Option<Expression>,
 }
 
@@ -82,7 +83,7 @@ pub enum JavaTarget {
 /// A `flowable:field`. A plain string is a literal expression, even if it holds `${…}`.
 #[derive(Debug)]
 pub struct Field {
-    pub name: String,
+    pub name: Name,
     pub value: Expression,
 }
 
@@ -95,6 +96,6 @@ pub enum Script {
 /// A variable that its scope declares, and sets when it is entered.
 #[derive(Debug)]
 pub struct DataObject {
-    pub name: String,
+    pub name: Name,
     pub value: Value,
 }

@@ -1,6 +1,7 @@
 //! Events: what they wait for and what they throw.
 
 use super::{FormProperty, NodeIndex};
+use crate::Name;
 use crate::expr::Expression;
 
 #[derive(Debug, Default)]
@@ -9,17 +10,17 @@ pub struct StartEvent {
     /// In an event sub-process, whether it cancels the scope around it.
     pub interrupting: bool,
     /// The variable that receives the id of the user who starts the instance.
-    pub initiator: Option<String>,
-    pub form_key: Option<String>,
+    pub initiator: Option<Name>,
+    pub form_key: Option<Name>,
     pub form_properties: Vec<FormProperty>,
 }
 
 #[derive(Debug)]
 pub enum EndEvent {
     Plain,
-    /// Throws a BPMN error. The code has been looked up from `errorRef`.
+    /// Throws its `errorRef` as written. Each process that it passes reads it with `Definition::error_code`.
     Error {
-        code: String,
+        code: Name,
     },
     Terminate {
         /// Ends the whole call tree.
@@ -87,5 +88,5 @@ pub enum SignalScope {
 #[derive(Debug, Default)]
 pub struct ErrorCatch {
     /// Looked up from `errorRef`. `None` catches every error.
-    pub code: Option<String>,
+    pub code: Option<Name>,
 }

@@ -25,7 +25,7 @@ impl Model {
     }
 
     pub fn process(&self, key: &str) -> Option<&Process> {
-        self.processes.iter().find(|process| process.definition.key == key)
+        self.processes.iter().find(|process| &*process.definition.key == key)
     }
 }
 

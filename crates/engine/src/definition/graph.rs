@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 use std::ops::Index;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::{Activity, DataObject, Listener, NodeKind};
+use crate::Name;
 use crate::expr::Expression;
 
 /// One process, ready to be walked. It never changes once it is compiled.
 #[derive(Debug)]
 pub struct Definition {
-    pub key: String,
-    pub name: Option<String>,
+    pub key: Name,
+    pub name: Option<Name>,
     pub documentation: Option<String>,
     /// The file's `targetNamespace`.
     pub category: Option<String>,
@@ -23,11 +25,13 @@ pub struct Definition {
     pub candidate_starter_groups: Vec<String>,
     /// Whether the file draws this process.
     pub has_diagram: bool,
+    /// The `errorCode` of each error that the file declares, by id.
+    pub errors: Arc<HashMap<Name, Option<Name>>>,
     /// What lies directly in the process.
     pub root: Scope,
     pub(super) nodes: Vec<Node>,
     pub(super) flows: Vec<Flow>,
-    pub(super) elements: HashMap<String, Element>,
+    pub(super) elements: HashMap<Name, Element>,
 }
 
 /// A node's place in its source, counted depth first. The same source always gives the same index, so it may be stored.
@@ -48,8 +52,8 @@ pub enum Element {
 /// An event, gateway, task or sub-process.
 #[derive(Debug)]
 pub struct Node {
-    pub id: String,
-    pub name: Option<String>,
+    pub id: Name,
+    pub name: Option<Name>,
     pub documentation: Option<String>,
     pub line: u32,
     pub kind: NodeKind,
@@ -83,8 +87,8 @@ pub struct Scope {
 /// A sequence flow.
 #[derive(Debug)]
 pub struct Flow {
-    pub id: String,
-    pub name: Option<String>,
+    pub id: Name,
+    pub name: Option<Name>,
     pub line: u32,
     pub source: NodeIndex,
     pub target: NodeIndex,
@@ -114,17 +118,17 @@ impl Definition {
         }
     }
 
-    pub fn id_of(&self, element: Element) -> &str {
+    pub fn id_of(&self, element: Element) -> &Name {
         match element {
             Element::Node(node) => &self[node].id,
             Element::Flow(flow) => &self[flow].id,
         }
     }
 
-    pub fn name_of(&self, element: Element) -> Option<&str> {
+    pub fn name_of(&self, element: Element) -> Option<&Name> {
         match element {
-            Element::Node(node) => self[node].name.as_deref(),
-            Element::Flow(flow) => self[flow].name.as_deref(),
+            Element::Node(node) => self[node].name.as_ref(),
+            Element::Flow(flow) => self[flow].name.as_ref(),
         }
     }
 
@@ -134,6 +138,12 @@ impl Definition {
             Element::Node(node) => self[node].kind.activity_type(),
             Element::Flow(_) => "sequenceFlow",
         }
+    }
+
+    /// What a thrown error means to this process. Flowable reads it as an error's id first, and as a code otherwise
+    /// (`ErrorPropagation.retrieveErrorCode`). `None` is caught by every error event.
+    pub fn error_code<'a>(&'a self, thrown: &'a str) -> Option<&'a str> {
+        self.errors.get(thrown).map_or(Some(thrown), Option::as_deref)
     }
 
     /// The contents of a sub-process, or of the process for `None`.

@@ -1,6 +1,7 @@
 //! The settings of tasks and call activities.
 
 use super::{Field, Handler, Script, TaskListener};
+use crate::Name;
 use crate::expr::Expression;
 
 /// Text without `${…}` is an [`Expression`] too, one that evaluates to itself.
@@ -28,10 +29,10 @@ pub struct UserTask {
 /// A `flowable:formProperty`, as `form/form-data` reads and submits it.
 #[derive(Debug)]
 pub struct FormProperty {
-    pub id: String,
-    pub name: Option<String>,
+    pub id: Name,
+    pub name: Option<Name>,
     pub kind: Option<FormType>,
-    pub variable: Option<String>,
+    pub variable: Option<Name>,
     pub expression: Option<Expression>,
     pub default: Option<Expression>,
     pub readable: bool,
@@ -52,8 +53,8 @@ pub enum FormType {
 
 #[derive(Debug)]
 pub struct FormValue {
-    pub id: String,
-    pub name: Option<String>,
+    pub id: Name,
+    pub name: Option<Name>,
 }
 
 #[derive(Debug)]
@@ -67,7 +68,7 @@ pub struct ServiceTask {
 
 #[derive(Debug)]
 pub struct ResultVariable {
-    pub name: String,
+    pub name: Name,
     pub local: bool,
     pub transient: bool,
 }
@@ -75,7 +76,7 @@ pub struct ResultVariable {
 #[derive(Debug)]
 pub struct ScriptTask {
     pub script: Script,
-    pub result_variable: Option<String>,
+    pub result_variable: Option<Name>,
 }
 
 /// An HTTP or mail task, which Flowable configures through named fields.
@@ -89,7 +90,7 @@ pub struct FieldTask {
 impl FieldTask {
     /// Fields are injected in order, so the last of a name counts.
     pub fn field(&self, name: &str) -> Option<&Expression> {
-        self.fields.iter().rev().find(|field| field.name == name).map(|field| &field.value)
+        self.fields.iter().rev().find(|field| &*field.name == name).map(|field| &field.value)
     }
 }
 
@@ -123,12 +124,12 @@ pub struct CallActivity {
 #[derive(Debug)]
 pub struct Mapping {
     pub source: MappingSource,
-    pub target: String,
+    pub target: Name,
     pub transient: bool,
 }
 
 #[derive(Debug)]
 pub enum MappingSource {
-    Variable(String),
+    Variable(Name),
     Expression(Expression),
 }
