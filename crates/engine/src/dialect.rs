@@ -21,6 +21,11 @@ impl Dialect {
         })
     }
 
+    /// The list of process instances can be sorted by business key.
+    pub fn sorts_instances_by_business_key(self) -> bool {
+        self >= Self::V7
+    }
+
     /// `bigDecimal`, `bigInteger` and `uuid` are REST variable types.
     pub fn has_big_number_types(self) -> bool {
         self >= Self::V7

@@ -1,0 +1,56 @@
+//! A request, with HTTP's framing taken off.
+
+use bytes::Bytes;
+use http::Method;
+use serde::{Deserialize, Serialize};
+
+/// Which of Flowable's REST APIs a request addresses. Each has its own base path.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Service {
+    #[default]
+    Process,
+    ExternalJobs,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub method: Method,
+    pub service: Service,
+    /// The path below the service's base, still percent-encoded, such as `/runtime/tasks`.
+    pub path: String,
+    /// The query string without its `?`, still percent-encoded.
+    pub query: String,
+    pub content_type: Option<String>,
+    pub body: Bytes,
+    /// The caller, who has already been authenticated.
+    pub user: Option<String>,
+    /// What `url` fields begin with: scheme, host and the service's base path, with no slash at the end.
+    pub base_url: String,
+}
+
+impl Request {
+    /// A request to the process API. `target` is a path with an optional query.
+    pub fn new(method: Method, target: &str) -> Self {
+        let (path, query) = target.split_once('?').unwrap_or((target, ""));
+        Self { method, path: path.to_owned(), query: query.to_owned(), ..Self::default() }
+    }
+
+    #[must_use]
+    pub fn with_json(self, body: impl Into<Bytes>) -> Self {
+        Self { content_type: Some("application/json".to_owned()), body: body.into(), ..self }
+    }
+
+    /// The path with its query, as it follows the base in a URL.
+    pub fn target(&self) -> String {
+        if self.query.is_empty() { self.path.clone() } else { format!("{}?{}", self.path, self.query) }
+    }
+
+    /// The content type without its parameters.
+    pub(crate) fn media_type(&self) -> Option<&str> {
+        self.content_type.as_deref()?.split(';').next().map(str::trim)
+    }
+
+    pub(crate) fn is_multipart(&self) -> bool {
+        self.media_type().is_some_and(|media| media.eq_ignore_ascii_case("multipart/form-data"))
+    }
+}
