@@ -7,6 +7,7 @@ mod dialect;
 mod error;
 pub mod expr;
 mod id;
+pub mod java;
 pub mod outside;
 pub mod state;
 pub mod time;
