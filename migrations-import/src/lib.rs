@@ -1,1 +1,3 @@
-//! Moves running instances from Flowable's ACT_RU_* tables to Redis, and back.
+//! Moves running instances from Flowable's `ACT_RU_*` tables to Redis, and back.
+
+pub mod source;

@@ -1,0 +1,193 @@
+//! Decoding of result rows, by position, for both drivers.
+
+use std::fmt;
+
+use base64::{display::Base64Display, prelude::BASE64_STANDARD};
+use chrono::NaiveDateTime;
+use serde::{Serialize, Serializer};
+use sqlx::{Decode, MySql, Postgres, Row as _, Type, mysql::MySqlRow, postgres::PgRow};
+
+/// A row that can be read from every table that has its columns.
+pub trait Row: Sized + Send + Unpin {
+    const COLUMNS: &'static [Column];
+
+    fn read(cells: &mut Cells<'_>) -> sqlx::Result<Self>;
+}
+
+/// Where a field comes from. A column that the table lacks, as in an older schema, reads as null.
+pub struct Column {
+    /// The first of these that the table has is read.
+    pub names: &'static [&'static str],
+    /// The column holds the id of a row of `ACT_GE_BYTEARRAY`, whose bytes are wanted.
+    pub indirect: bool,
+}
+
+/// Declares a [`Row`]. It serializes under its column names, without the nulls.
+macro_rules! row {
+    ($(#[$doc:meta])* $name:ident { $($(#[$note:meta])* $field:ident: $kind:ty = $column:literal $(| $other:literal)*,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, serde::Serialize)]
+        pub struct $name {
+            $(
+                $(#[$note])*
+                #[serde(rename = $column, skip_serializing_if = "crate::source::cells::Cell::is_null")]
+                pub $field: $kind,
+            )*
+        }
+
+        impl $crate::source::cells::Row for $name {
+            const COLUMNS: &'static [$crate::source::cells::Column] = &[$($crate::source::cells::Column {
+                names: &[$column $(, $other)*],
+                indirect: <$kind as $crate::source::cells::Cell>::INDIRECT,
+            },)*];
+
+            fn read(cells: &mut $crate::source::cells::Cells<'_>) -> sqlx::Result<Self> {
+                Ok(Self { $($field: $crate::source::cells::Cell::read(cells)?,)* })
+            }
+        }
+    };
+}
+pub(crate) use row;
+
+/// A cursor over the cells of one row.
+pub struct Cells<'r> {
+    row: DriverRow<'r>,
+    position: usize,
+}
+
+enum DriverRow<'r> {
+    Postgres(&'r PgRow),
+    MySql(&'r MySqlRow),
+}
+
+impl<'r> Cells<'r> {
+    pub fn postgres(row: &'r PgRow) -> Self {
+        Self { row: DriverRow::Postgres(row), position: 0 }
+    }
+
+    pub fn mysql(row: &'r MySqlRow) -> Self {
+        Self { row: DriverRow::MySql(row), position: 0 }
+    }
+
+    /// Unchecked, because the declared types differ in ways that do not matter: integer widths, MySQL's binary
+    /// collation for text, and its `TIMESTAMP` beside `DATETIME`.
+    fn next<T>(&mut self) -> sqlx::Result<T>
+    where
+        T: Decode<'r, Postgres> + Decode<'r, MySql> + Type<Postgres> + Type<MySql>,
+    {
+        self.position += 1;
+        match self.row {
+            DriverRow::Postgres(row) => row.try_get_unchecked(self.position - 1),
+            DriverRow::MySql(row) => row.try_get_unchecked(self.position - 1),
+        }
+    }
+}
+
+/// The type of a field of a [`Row`].
+pub trait Cell: Sized {
+    const INDIRECT: bool = false;
+
+    fn read(cells: &mut Cells<'_>) -> sqlx::Result<Self>;
+
+    fn is_null(&self) -> bool {
+        false
+    }
+}
+
+impl Cell for String {
+    fn read(cells: &mut Cells<'_>) -> sqlx::Result<Self> {
+        cells.next()
+    }
+}
+
+/// MyBatis reads a null flag as false.
+impl Cell for bool {
+    fn read(cells: &mut Cells<'_>) -> sqlx::Result<Self> {
+        Ok(cells.next::<Option<bool>>()?.unwrap_or(false))
+    }
+}
+
+macro_rules! nullable {
+    ($($kind:ty, from $stored:ty, by $convert:expr, indirect $indirect:literal;)*) => {$(
+        impl Cell for Option<$kind> {
+            const INDIRECT: bool = $indirect;
+
+            fn read(cells: &mut Cells<'_>) -> sqlx::Result<Self> {
+                Ok(cells.next::<Option<$stored>>()?.map($convert))
+            }
+
+            fn is_null(&self) -> bool {
+                self.is_none()
+            }
+        }
+    )*};
+}
+
+nullable! {
+    String, from String, by String::from, indirect false;
+    i64, from i64, by i64::from, indirect false;
+    Double, from f64, by |number| Double(number.to_bits()), indirect false;
+    WallTime, from NaiveDateTime, by WallTime, indirect false;
+    Binary, from Vec<u8>, by Binary, indirect false;
+    ByteArray, from Vec<u8>, by |bytes| ByteArray(Binary(bytes)), indirect true;
+}
+
+/// A double by its bits, so that a row holding NaN equals itself.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Double(u64);
+
+impl Double {
+    pub fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+}
+
+/// What the wall clock of Flowable's JVM showed: the tables keep no zone.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct WallTime(pub(super) NaiveDateTime);
+
+impl WallTime {
+    /// Milliseconds since the epoch, had the clock been in UTC.
+    pub fn as_utc_millis(self) -> i64 {
+        self.0.and_utc().timestamp_millis()
+    }
+}
+
+impl fmt::Display for WallTime {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+/// The bytes of a binary column.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Binary(pub Vec<u8>);
+
+/// The bytes of the row of `ACT_GE_BYTEARRAY` that a column points at.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+pub struct ByteArray(Binary);
+
+impl ByteArray {
+    pub fn bytes(&self) -> &[u8] {
+        &self.0.0
+    }
+}
+
+/// As text, because JSON has no number for NaN or the infinities.
+impl Serialize for Double {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{:?}", self.get()))
+    }
+}
+
+impl Serialize for WallTime {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl Serialize for Binary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&Base64Display::new(&self.0, &BASE64_STANDARD))
+    }
+}

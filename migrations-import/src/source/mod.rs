@@ -1,0 +1,152 @@
+//! Flowable's database. Every statement is a `SELECT` in a read-only transaction.
+
+mod batch;
+mod cells;
+mod database;
+pub mod rows;
+mod schema;
+
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use futures_util::{Stream, stream};
+use sqlx::{AssertSqlSafe, SqlSafeStr, SqlStr};
+
+pub use self::batch::{Root, TreeRows};
+use self::cells::Row;
+pub use self::cells::{ByteArray, WallTime};
+use self::database::{Database, Parameter, Product, Snapshot};
+use self::schema::Schema;
+pub use self::schema::Table;
+
+/// Rows in one page of a table scan.
+const PAGE: usize = 2000;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("the database address is not a URL such as postgres://user:password@host/flowable: {0}")]
+    Address(url::ParseError),
+    #[error("the database address must begin with postgres://, mysql:// or mariadb://, not {0}:")]
+    Scheme(String),
+    #[error("cannot connect to the database: {0}")]
+    Connect(sqlx::Error),
+    #[error("the table prefix {0:?} may hold only letters, digits, '_', '$' and '.'")]
+    Prefix(String),
+    #[error("cannot read {name}; check the database, the account's rights and --table-prefix: {cause}")]
+    Table { name: String, cause: sqlx::Error },
+    #[error("the database has Flowable schema version {0}; the versions that can be read are 6.8 to 8.0")]
+    Version(String),
+    #[error("cannot begin a transaction: {0}")]
+    Begin(sqlx::Error),
+}
+
+pub struct Source {
+    database: Database,
+    schema: Schema,
+    version: String,
+    /// Finished sub-tasks by parent. They do not change, and `ACT_HI_TASKINST` has no index to find them by.
+    past_sub_tasks: HashMap<String, Vec<String>>,
+    /// Every statement so far, in order of first use.
+    statements: Mutex<Vec<SqlStr>>,
+}
+
+impl Source {
+    pub async fn connect(address: &str, table_prefix: &str) -> Result<Self, Error> {
+        let database = Database::connect(address).await?;
+        let schema = Schema::probe(&database, table_prefix).await?;
+        let mut source = Self {
+            database,
+            schema,
+            version: String::new(),
+            past_sub_tasks: HashMap::new(),
+            statements: Mutex::default(),
+        };
+
+        let found: Vec<rows::Property> =
+            source.reader().await?.by(Table::Properties, "NAME_", &["schema.version"]).await?;
+        source.version = found.into_iter().find_map(|row| row.value).unwrap_or_else(|| "(none)".to_owned());
+        source.schema.complete(&source.database, &source.version).await?;
+
+        let sub_tasks: Vec<rows::TaskHead> = source.all(Table::PastTasks, "PARENT_TASK_ID_ IS NOT NULL").await?;
+        for task in sub_tasks {
+            source.past_sub_tasks.entry(task.parent.unwrap_or_default()).or_default().push(task.id);
+        }
+        Ok(source)
+    }
+
+    /// Flowable's `schema.version`.
+    pub fn version(&self) -> &str {
+        &self.version
+    }
+
+    /// The statements that were run, or would have been had there been rows to ask for.
+    pub fn statements(&self) -> Vec<String> {
+        let product = self.database.product();
+        let statements = self.statements.lock().unwrap_or_else(PoisonError::into_inner);
+        let session = [product.prepare_session(), product.begin_snapshot()];
+        session.into_iter().chain(statements.iter().map(SqlStr::as_str)).map(str::to_owned).collect()
+    }
+
+    /// Every row that meets a condition, which few do.
+    pub async fn all<R: Row>(&self, table: Table, condition: &str) -> Result<Vec<R>, Error> {
+        self.reader().await?.fetch(table, condition, Parameter::None).await
+    }
+
+    /// A whole table, page by page in the order of its ids, with no transaction left open in between.
+    pub fn scan<R: Row>(&self, table: Table, id: fn(&R) -> &str) -> impl Stream<Item = Result<Vec<R>, Error>> {
+        let marker = if self.database.product() == Product::Postgres { "$1" } else { "?" };
+        stream::try_unfold(Some(String::new()), move |after| async move {
+            let Some(after) = after else { return Ok(None) };
+            let condition = format!("ID_ > {marker} ORDER BY ID_ LIMIT {PAGE}");
+            let page: Vec<R> = self.reader().await?.fetch(table, &condition, Parameter::Key(&after)).await?;
+            let next = page.get(PAGE - 1).map(|last| id(last).to_owned());
+            Ok(Some((page, next)))
+        })
+    }
+
+    async fn reader(&self) -> Result<Reader<'_>, Error> {
+        Ok(Reader { source: self, snapshot: self.database.snapshot().await.map_err(Error::Begin)? })
+    }
+
+    fn statement(&self, text: String) -> SqlStr {
+        let mut statements = self.statements.lock().unwrap_or_else(PoisonError::into_inner);
+        statements.iter().find(|known| known.as_str() == text).cloned().unwrap_or_else(|| {
+            // Names come from this crate and from the checked prefix; values are always bound.
+            let statement = AssertSqlSafe(text).into_sql_str();
+            statements.push(statement.clone());
+            statement
+        })
+    }
+}
+
+/// Reads from one snapshot.
+struct Reader<'s> {
+    source: &'s Source,
+    snapshot: Snapshot,
+}
+
+impl Reader<'_> {
+    /// The rows whose `column` holds one of `keys`.
+    async fn by<R: Row>(&mut self, table: Table, column: &str, keys: &[&str]) -> Result<Vec<R>, Error> {
+        let condition = match self.source.database.product() {
+            Product::Postgres => format!("{column} = ANY($1)"),
+            Product::MySql => format!("{column} IN (?)"),
+        };
+        self.fetch(table, &condition, Parameter::Keys(keys)).await
+    }
+
+    async fn fetch<R: Row>(
+        &mut self,
+        table: Table,
+        condition: &str,
+        parameter: Parameter<'_>,
+    ) -> Result<Vec<R>, Error> {
+        let schema = &self.source.schema;
+        let statement = self.source.statement(schema.select::<R>(table, condition));
+        if matches!(parameter, Parameter::Keys([])) {
+            return Ok(Vec::new());
+        }
+        let rows = self.snapshot.fetch(&statement, parameter).await;
+        rows.map_err(|cause| Error::Table { name: schema.qualified(table), cause })
+    }
+}
