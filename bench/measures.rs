@@ -1,0 +1,29 @@
+//! Each measure runs flowshift and its peer one after the other, and prints them side by side.
+
+mod flows;
+mod footprint;
+mod pass_through;
+mod queries;
+mod transitions;
+
+use crate::engines::Bench;
+use crate::options::Measure;
+use crate::workload::Kind;
+
+pub async fn run(bench: &Bench, measure: Measure) {
+    match measure {
+        Measure::Approval => flows::compare(bench, "Approval", Kind::Approval).await,
+        Measure::Inbox => flows::compare(bench, &format!("Inbox of {}", bench.options.inbox), Kind::Inbox).await,
+        Measure::Parallel => flows::compare(bench, "Parallel", Kind::Parallel).await,
+        Measure::MultiInstance => flows::compare(bench, "Multi-instance", Kind::MultiInstance).await,
+        Measure::Timer => flows::compare(bench, "Timer", Kind::Timer).await,
+        Measure::ExternalWorker => flows::compare(bench, "External worker", Kind::ExternalWorker).await,
+        Measure::Variables => flows::compare(bench, "100 variables", Kind::Variables).await,
+        Measure::Split => flows::through_gateway(bench, "Approval, routed 100% natively", 100).await,
+        Measure::Shadow => flows::through_gateway(bench, "Approval on Flowable, shadowed", 0).await,
+        Measure::PassThrough => pass_through::compare(bench).await,
+        Measure::Transitions => transitions::compare(bench).await,
+        Measure::Footprint => footprint::compare(bench).await,
+        Measure::Queries => queries::compare(bench).await,
+    }
+}

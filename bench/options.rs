@@ -1,0 +1,93 @@
+//! The benchmark's command line.
+
+use std::time::Duration;
+
+use clap::{Parser, ValueEnum};
+
+/// Measures flowshift beside its peers. The defaults take about 40 minutes.
+#[derive(Parser)]
+#[command(bin_name = "scripts/bench")]
+pub struct Options {
+    /// What to measure [default: everything]
+    pub measures: Vec<Measure>,
+    /// Run one side alone, as for profiling
+    #[arg(long)]
+    side: Option<Side>,
+    /// Concurrent clients, on either side
+    #[arg(long, default_value_t = 8, value_parser = positive)]
+    pub clients: usize,
+    /// Seconds that each measurement lasts
+    #[arg(long, default_value = "30", value_parser = seconds)]
+    pub seconds: Duration,
+    /// Seconds that the JVM runs the approval workload first. Each workload then warms up for a fifth of this
+    #[arg(long, default_value = "150", value_parser = seconds)]
+    pub warm_up: Duration,
+    /// Open tasks in the inbox workload, and in the small run of the queries
+    #[arg(long, default_value_t = 10_000, value_parser = positive)]
+    pub inbox: usize,
+    /// Open tasks in the large run of the queries
+    #[arg(long, default_value_t = 1_000_000, value_parser = positive)]
+    pub large: usize,
+    /// Cargo passes this to every benchmark.
+    #[arg(long = "bench", hide = true)]
+    _bench: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Measure {
+    /// Start, then list, claim and complete three tasks
+    Approval,
+    /// Take each task from a sorted candidate inbox
+    Inbox,
+    /// A fork, two approvals and a join
+    Parallel,
+    /// Five signatures in parallel
+    MultiInstance,
+    /// One timer that is cancelled and one that fires
+    Timer,
+    /// Start, acquire and complete an external job
+    ExternalWorker,
+    /// The approval with 100 variables, read back once
+    Variables,
+    /// The approval, routed natively by a gateway that still has its upstream
+    Split,
+    /// The approval on Flowable, through a gateway that shadows it
+    Shadow,
+    /// Proxying to a trivial backend, beside nginx and HAProxy
+    PassThrough,
+    /// Commits a second, beside a bare Lua script
+    Transitions,
+    /// Time to the first answer, and Redis's bytes an instance
+    Footprint,
+    /// Inbox and history queries over very many open tasks
+    Queries,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Side {
+    Peer,
+    Flowshift,
+}
+
+impl Options {
+    pub fn wants(&self, measure: Measure) -> bool {
+        self.measures.is_empty() || self.measures.contains(&measure)
+    }
+
+    pub fn runs(&self, side: Side) -> bool {
+        self.side.is_none_or(|only| only == side)
+    }
+
+    /// The warm-up of one workload.
+    pub fn rehearsal(&self) -> Duration {
+        self.warm_up / 5
+    }
+}
+
+fn seconds(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.parse()?)?)
+}
+
+fn positive(text: &str) -> anyhow::Result<usize> {
+    Ok(text.parse::<std::num::NonZero<usize>>()?.get())
+}
