@@ -1,3 +1,28 @@
-//! Loads, applies and commits transitions on Redis or in memory.
+//! Loads, applies and commits transitions, on Redis or in memory.
 
+mod blockers;
+mod catalog;
+mod codec;
+mod directory;
+mod error;
+pub mod handover;
+pub mod index;
 pub mod query;
+pub mod registry;
+mod repository;
+mod runtime;
+mod signals;
+mod snapshot;
+pub mod store;
+mod transition;
+mod trees;
+mod turns;
+mod worker;
+
+pub use directory::stable_hash;
+pub use error::Error;
+pub use repository::is_model_file;
+pub use runtime::{Clock, Runtime, Surroundings};
+pub use signals::Signal;
+pub use snapshot::{Owner, Snapshot};
+pub use transition::{Applied, Observer};

@@ -13,3 +13,6 @@ pub use finding::*;
 pub use graph::*;
 pub use kind::*;
 pub use task::*;
+
+mod unread;
+pub use unread::read;

@@ -1,0 +1,140 @@
+//! Keeps the registry in step with the store, and the compiled models in a bounded cache.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use flowshift_engine::definition::{self, Bound, Process};
+use flowshift_engine::{Dialect, Name};
+use parking_lot::RwLock;
+use quick_cache::sync::Cache;
+
+use crate::registry::{Change, Registry};
+use crate::store::{Field, Store, StoreError};
+use crate::{Error, Runtime, codec};
+
+const CACHED_MODELS: usize = 2048;
+const RESOURCES: &str = "resources";
+
+/// Shared by a runtime and its sandboxes.
+pub(crate) struct Catalog {
+    store: Arc<dyn Store>,
+    registry: RwLock<Arc<Registry>>,
+    refreshing: tokio::sync::Mutex<()>,
+    models: Cache<(Name, Dialect), Arc<Process>>,
+    pub bound: Arc<dyn Bound + Send + Sync>,
+}
+
+/// A log entry. The token tells a resent append from another writer's equal one.
+type Entry = ([u8; 8], Vec<Change>);
+
+impl Catalog {
+    pub fn new(store: Arc<dyn Store>, bound: Arc<dyn Bound + Send + Sync>) -> Self {
+        let (registry, refreshing) = Default::default();
+        Self { store, registry, refreshing, models: Cache::new(CACHED_MODELS), bound }
+    }
+
+    pub fn cached_model(&self, id: &Name, dialect: Dialect) -> Option<Arc<Process>> {
+        self.models.get(&(id.clone(), dialect))
+    }
+}
+
+impl Runtime {
+    /// The registry as of the last [`Runtime::refresh`].
+    pub fn registry(&self) -> Arc<Registry> {
+        self.catalog().registry.read().clone()
+    }
+
+    /// Reads what other replicas have added to the registry.
+    pub async fn refresh(&self) -> Result<Arc<Registry>, Error> {
+        let catalog = self.catalog();
+        let known = self.registry().position;
+        let (length, entries) = catalog.store.log(known).await?;
+        if length < known {
+            return Err(StoreError::Unusable(format!(
+                "it came back empty or older than it was ({length} registry entries, where {known} were seen)"
+            ))
+            .into());
+        }
+        if entries.is_empty() {
+            return Ok(self.registry());
+        }
+        let _alone = catalog.refreshing.lock().await;
+        let mut registry = Registry::clone(&self.registry());
+        for entry in entries.iter().skip((registry.position - known) as usize) {
+            let (_, changes): Entry = codec::decode(entry, "an entry of the registry")?;
+            changes.into_iter().try_for_each(|change| registry.apply(change))?;
+            registry.position += 1;
+        }
+        let registry = Arc::new(registry);
+        *catalog.registry.write() = registry.clone();
+        Ok(registry)
+    }
+
+    /// Changes the registry atomically. `decide` sees the latest state, and runs again if another writer gets in first.
+    pub async fn amend(
+        &self,
+        mut decide: impl FnMut(&Registry) -> Result<Vec<Change>, Error>,
+    ) -> Result<Arc<Registry>, Error> {
+        loop {
+            let registry = self.refresh().await?;
+            let changes = decide(&registry)?;
+            if changes.is_empty() {
+                return Ok(registry);
+            }
+            // An entry that cannot be applied would stop every replica at that point of the log.
+            let mut trial = Registry::default();
+            changes.iter().try_for_each(|change| trial.apply(change.clone()))?;
+            let entry: Entry = (fastrand::u64(..).to_le_bytes(), changes);
+            if self.catalog().store.append(registry.position, &codec::encode(&entry)).await? {
+                return self.refresh().await;
+            }
+        }
+    }
+
+    /// The bytes of a deployment's file.
+    pub async fn resource(&self, deployment: &str, name: &str) -> Result<Option<Bytes>, Error> {
+        let mut found = self.catalog().store.get(RESOURCES, &[resource_field(deployment, name)]).await?;
+        Ok(found.pop().flatten().map(Bytes::from))
+    }
+
+    pub(crate) async fn put_resources(&self, deployment: &str, files: &[(Name, Bytes)]) -> Result<(), Error> {
+        let fields: Vec<Field> =
+            files.iter().map(|(name, bytes)| (resource_field(deployment, name), bytes.to_vec())).collect();
+        Ok(self.catalog().store.put(RESOURCES, &fields).await?)
+    }
+
+    pub(crate) async fn remove_resources(&self, deployment: &str, names: &[Name]) -> Result<(), Error> {
+        let fields: Vec<_> = names.iter().map(|name| resource_field(deployment, name)).collect();
+        Ok(self.catalog().store.remove(RESOURCES, &fields).await?)
+    }
+
+    /// The compiled model of a definition, with what reading it found. Run it only if its verdict is native.
+    pub async fn model(&self, definition_id: &str) -> Result<Arc<Process>, Error> {
+        let mut registry = self.registry();
+        if registry.definition(definition_id).is_none() {
+            registry = self.refresh().await?;
+        }
+        let Some(record) = registry.definition(definition_id) else {
+            let message = format!("no deployed process definition found with id '{definition_id}'");
+            return Err(flowshift_engine::Error::NotFound(message).into());
+        };
+        let dialect = registry.profile().dialect;
+        let compile = async {
+            let source = self.resource(&record.deployment, &record.resource).await?.unwrap_or_default();
+            let model = definition::read(&source, dialect, &*self.catalog().bound);
+            let mut processes = model.processes.into_iter();
+            let Some(mut process) = processes.find(|process| *process.definition.key == *record.key) else {
+                let cause = model.findings.first().map_or("it holds no such process".into(), ToString::to_string);
+                let message = format!("{} cannot be read from {}: {cause}", record.id, record.resource);
+                return Err(Error::from(flowshift_engine::Error::Unsupported(message)));
+            };
+            process.findings.splice(..0, model.findings);
+            Ok(Arc::new(process))
+        };
+        self.catalog().models.get_or_insert_async(&(record.id.clone(), dialect), compile).await
+    }
+}
+
+fn resource_field(deployment: &str, name: &str) -> Vec<u8> {
+    [deployment.as_bytes(), b"/", name.as_bytes()].concat()
+}

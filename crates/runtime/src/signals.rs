@@ -1,0 +1,75 @@
+//! Signals that reach beyond one tree. Each tree takes its delivery in a commit of its own.
+
+use flowshift_engine::command::{Start, Variables};
+use flowshift_engine::state::{Broadcast, SubscriptionKind};
+use flowshift_engine::{Command, Error as EngineError, Name, TreeId};
+use futures_util::{StreamExt, stream};
+
+use crate::index::{Selection, Term};
+use crate::{Error, Runtime};
+
+const DELIVERIES_AT_ONCE: usize = 32;
+
+#[derive(Clone, Debug, Default)]
+pub struct Signal {
+    pub name: Name,
+    pub tenant: Name,
+    pub variables: Variables,
+    pub asynchronous: bool,
+}
+
+impl From<&Broadcast> for Signal {
+    fn from(thrown: &Broadcast) -> Self {
+        let (name, tenant, variables) = (thrown.signal.clone(), thrown.tenant.clone(), thrown.variables.clone());
+        Self { name, tenant, variables, asynchronous: thrown.asynchronous }
+    }
+}
+
+impl Runtime {
+    /// Delivers a signal to the trees that wait for it, and starts the definitions that it starts.
+    pub async fn broadcast(&self, signal: &Signal, user: Option<&Name>) -> Result<(), Error> {
+        let delivered = self.deliver(signal, None, user).await;
+        delivered.and(self.start_by_signal(signal, user).await)
+    }
+
+    /// Delivers a signal to the trees that wait for it. One that fails does not keep it from the others.
+    pub async fn deliver(&self, signal: &Signal, except: Option<TreeId>, user: Option<&Name>) -> Result<(), Error> {
+        // All are found first, so that a tree which subscribes anew does not get the same signal twice.
+        let selection = Selection::of(Term::Subscription(SubscriptionKind::Signal, signal.name.clone()));
+        let rows = self.scan(&selection, usize::MAX).take(usize::MAX).await?;
+        let mut trees: Vec<TreeId> = rows.iter().map(|row| row.tree).filter(|tree| Some(*tree) != except).collect();
+        trees.sort_unstable();
+        trees.dedup();
+
+        let Signal { name, tenant, variables, asynchronous } = signal.clone();
+        let command = Command::Signal { name, tenant, variables, asynchronous };
+        let deliveries = stream::iter(trees).map(|tree| self.execute(tree, command.clone(), user));
+        let mut deliveries = deliveries.buffer_unordered(DELIVERIES_AT_ONCE);
+        let mut result = Ok(());
+        while let Some(delivery) = deliveries.next().await {
+            if let Err(error) = delivery
+                && !matches!(error, Error::NotOwned | Error::Engine(EngineError::NotFound(_)))
+            {
+                result = result.and(Err(error));
+            }
+        }
+        result
+    }
+
+    pub(crate) async fn start_by_signal(&self, signal: &Signal, user: Option<&Name>) -> Result<(), Error> {
+        let registry = self.registry();
+        let starts: Vec<Start> = (registry.started_by(SubscriptionKind::Signal, &signal.name, &signal.tenant))
+            .map(|(definition, event)| Start {
+                definition: definition.id.clone(),
+                event: Some(event.element.clone()),
+                tenant: definition.tenant.clone(),
+                variables: signal.variables.clone(),
+                ..Start::default()
+            })
+            .collect();
+        for start in starts {
+            self.start(start, user).await?;
+        }
+        Ok(())
+    }
+}

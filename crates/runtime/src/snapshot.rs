@@ -1,0 +1,72 @@
+//! A call tree at one revision, with who may change it.
+
+use std::ops::Deref;
+
+use flowshift_engine::time::Timestamp;
+use flowshift_engine::{Name, Tree, TreeId};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub tree: Tree,
+    /// The number of commits so far. Zero means that there is no such tree.
+    pub revision: u64,
+    pub owner: Owner,
+    /// What the importer keeps with the owner.
+    pub note: Vec<u8>,
+    /// While a transition is calling outside, the time until which nobody else may write.
+    pub(crate) leased_until: Option<Timestamp>,
+}
+
+/// The one engine that may change a tree.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Owner {
+    #[default]
+    Native,
+    Flowable,
+    /// Neither: an import holds it. Once `until` has passed, whoever needs the tree undoes the move.
+    Importing {
+        until: Timestamp,
+    },
+    /// Neither: a rollback holds it.
+    Returning {
+        until: Timestamp,
+    },
+    /// Flowable, under new ids: pairs of the old id and the new.
+    Returned {
+        ids: Vec<(Name, Name)>,
+    },
+}
+
+impl Owner {
+    /// The end of the hold, if the tree is on its way from one engine to the other.
+    pub fn moving_until(&self) -> Option<Timestamp> {
+        match self {
+            Self::Importing { until } | Self::Returning { until } => Some(*until),
+            _ => None,
+        }
+    }
+}
+
+impl Snapshot {
+    pub(crate) fn empty(id: TreeId) -> Self {
+        Self { tree: Tree::new(id), revision: 0, owner: Owner::Native, note: Vec::new(), leased_until: None }
+    }
+
+    pub fn exists(&self) -> bool {
+        self.revision > 0
+    }
+
+    /// Whether a transition is in the middle of its outside calls.
+    pub fn is_leased(&self, now: Timestamp) -> bool {
+        self.leased_until.is_some_and(|until| until > now)
+    }
+}
+
+impl Deref for Snapshot {
+    type Target = Tree;
+
+    fn deref(&self) -> &Tree {
+        &self.tree
+    }
+}

@@ -1,0 +1,140 @@
+//! Where bytes live. The interface knows nothing of workflows, so that their semantics are written once.
+
+mod memory;
+mod redis;
+
+use std::ops::Bound;
+use std::time::Duration;
+
+use flowshift_engine::{Name, TreeId};
+use futures_util::future::BoxFuture;
+
+pub use self::memory::MemoryStore;
+pub use self::redis::{Durability, RedisStore};
+
+/// The version of everything that the runtime stores.
+pub const FORMAT_VERSION: u32 = 1;
+
+pub type Stored<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
+
+/// A field of a hash, with its value.
+pub type Field = (Vec<u8>, Vec<u8>);
+
+pub trait Store: Send + Sync {
+    /// Fixed when the store is created.
+    fn partitions(&self) -> u16;
+
+    /// The number of commits that a tree has had.
+    fn revision<'a>(&'a self, place: &'a Place) -> Stored<'a, u64>;
+
+    /// All rows of a tree, as of one commit.
+    fn rows<'a>(&'a self, place: &'a Place) -> Stored<'a, Vec<Field>>;
+
+    /// The entries of a tree's first `revision` commits.
+    fn journal<'a>(&'a self, place: &'a Place, revision: u64) -> Stored<'a, Vec<Vec<u8>>>;
+
+    /// Writes all of a commit, or answers `false` and writes nothing because the tree has moved on.
+    /// A commit that is sent again answers `true` and changes nothing.
+    fn commit<'a>(&'a self, commit: &'a Commit) -> Stored<'a, bool>;
+
+    /// Up to `limit` members of each range, in byte order or its reverse.
+    fn members<'a>(&'a self, ranges: &'a [Range], descending: bool, limit: usize) -> Stored<'a, Vec<Vec<Vec<u8>>>>;
+
+    /// The number of members in all of the ranges.
+    fn count<'a>(&'a self, ranges: &'a [Range]) -> Stored<'a, u64>;
+
+    /// The length of the registry's log, and its entries from position `from`.
+    fn log(&self, from: u64) -> Stored<'_, (u64, Vec<Vec<u8>>)>;
+
+    /// Appends to the registry's log if it is `length` long. Like a commit, it can be sent again.
+    fn append<'a>(&'a self, length: u64, entry: &'a [u8]) -> Stored<'a, bool>;
+
+    /// Some fields of a named hash.
+    fn get<'a>(&'a self, hash: &'a str, fields: &'a [Vec<u8>]) -> Stored<'a, Vec<Option<Vec<u8>>>>;
+
+    fn get_all<'a>(&'a self, hash: &'a str) -> Stored<'a, Vec<Field>>;
+
+    fn put<'a>(&'a self, hash: &'a str, fields: &'a [Field]) -> Stored<'a, ()>;
+
+    fn remove<'a>(&'a self, hash: &'a str, fields: &'a [Vec<u8>]) -> Stored<'a, ()>;
+
+    /// Answers `true` to one caller only, until `duration` has passed.
+    fn claim<'a>(&'a self, name: &'a str, duration: Duration) -> Stored<'a, bool>;
+
+    /// The share of its memory that the store uses, from 0 to 1.
+    fn fullness(&self) -> Stored<'_, f64>;
+}
+
+/// The trees of one tenant in one partition, with their indexes. A commit stays inside one shard.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shard {
+    pub tenant: Name,
+    pub partition: u16,
+}
+
+/// Which copy of a tree is meant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Space {
+    #[default]
+    Live,
+    /// An imported tree as Flowable still shows it, for merged lists to subtract.
+    Frozen,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub shard: Shard,
+    pub space: Space,
+    pub tree: TreeId,
+}
+
+/// A shard has two indexes, so that the one for open work stays small however much history there is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Shelf {
+    Open,
+    History,
+}
+
+pub type Member = (Shelf, Vec<u8>);
+
+#[derive(Clone, Debug)]
+pub struct Range {
+    pub shard: Shard,
+    pub shelf: Shelf,
+    pub from: Bound<Vec<u8>>,
+    pub to: Bound<Vec<u8>>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Commit {
+    pub place: Place,
+    pub expected_revision: u64,
+    /// The journal entry. It holds a random token, so no other commit has the same bytes.
+    pub entry: Vec<u8>,
+    pub sweep: Sweep,
+    pub put: Vec<Field>,
+    pub delete: Vec<Vec<u8>>,
+    /// Applied before `index`.
+    pub unindex: Vec<Member>,
+    pub index: Vec<Member>,
+}
+
+/// What a commit clears away before it writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sweep {
+    Nothing,
+    Rows,
+    /// The journal too. The commit adds no entry, so the tree is as if it had never been.
+    Everything,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StoreError {
+    /// Nothing was written.
+    #[error("Redis is unavailable: {0}")]
+    Unavailable(String),
+    #[error("Redis did not confirm a write, which may or may not have been stored: {0}")]
+    Unconfirmed(String),
+    #[error("the store cannot be used: {0}")]
+    Unusable(String),
+}

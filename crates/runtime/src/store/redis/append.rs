@@ -1,0 +1,66 @@
+//! The one script: append to a list of the expected length, with other writes that stand or fall with it.
+
+use std::sync::LazyLock;
+
+use redis::{Cmd, Script};
+
+use super::keys;
+use crate::store::{Commit, Member, Shelf, Sweep};
+
+pub const SOURCE: &str = include_str!("append.lua");
+
+static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
+
+/// Lua unpacks at most 8,000 values at a time.
+const ITEMS_PER_WRITE: usize = 1000;
+
+const JOURNAL: u8 = 1;
+const ROWS: u8 = 2;
+const INDEXES: [(Shelf, u8); 2] = [(Shelf::Open, 3), (Shelf::History, 4)];
+
+pub fn to_log(key: &str, length: u64, entry: &[u8]) -> Cmd {
+    let mut call = redis::cmd("EVALSHA");
+    call.arg(SCRIPT.get_hash()).arg(1).arg(key).arg(length).arg(entry).arg(true);
+    call
+}
+
+pub fn to_tree(commit: &Commit) -> Cmd {
+    let place = &commit.place;
+    let mut call = Cmd::with_capacity(64, 2048);
+    call.arg("EVALSHA").arg(SCRIPT.get_hash()).arg(4).arg(keys::journal(place)).arg(keys::rows(place));
+    for (shelf, _) in INDEXES {
+        call.arg(keys::index(&place.shard, shelf));
+    }
+    call.arg(commit.expected_revision).arg(&commit.entry).arg(commit.sweep != Sweep::Everything);
+
+    let swept: &[u8] = match commit.sweep {
+        Sweep::Nothing => &[],
+        Sweep::Rows => &[ROWS],
+        Sweep::Everything => &[ROWS, JOURNAL],
+    };
+    for key in swept {
+        call.arg("UNLINK").arg(key).arg(0);
+    }
+    for fields in commit.put.chunks(ITEMS_PER_WRITE) {
+        call.arg("HSET").arg(ROWS).arg(fields.len() * 2).arg(fields);
+    }
+    for fields in commit.delete.chunks(ITEMS_PER_WRITE) {
+        call.arg("HDEL").arg(ROWS).arg(fields.len()).arg(fields);
+    }
+    for (shelf, key) in INDEXES {
+        for members in on_shelf(&commit.unindex, shelf).chunks(ITEMS_PER_WRITE) {
+            call.arg("ZREM").arg(key).arg(members.len()).arg(members);
+        }
+        for members in on_shelf(&commit.index, shelf).chunks(ITEMS_PER_WRITE) {
+            call.arg("ZADD").arg(key).arg(members.len() * 2);
+            for member in members {
+                call.arg("0").arg(member);
+            }
+        }
+    }
+    call
+}
+
+fn on_shelf(members: &[Member], shelf: Shelf) -> Vec<&[u8]> {
+    members.iter().filter(|(its_shelf, _)| *its_shelf == shelf).map(|(_, member)| member.as_slice()).collect()
+}

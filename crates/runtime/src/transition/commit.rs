@@ -1,0 +1,74 @@
+//! Turns a tree's uncommitted work into one atomic write.
+
+use std::sync::Arc;
+
+use flowshift_engine::Serial;
+use flowshift_engine::state::Past;
+
+use super::Applied;
+use super::attempt::Verdict;
+use crate::codec::{self, ChangedRows, Head};
+use crate::index::{IndexChange, erased_members};
+use crate::store::{Commit, Place, Sweep};
+use crate::turns::Turn;
+use crate::{Error, Runtime, Snapshot};
+
+impl Runtime {
+    /// Stores the work and ends any lease. `None` is a conflict.
+    pub(super) async fn commit(
+        &self,
+        turn: Option<&Turn>,
+        place: &Place,
+        mut shared: Arc<Snapshot>,
+        verdict: Verdict,
+    ) -> Result<Option<Applied>, Error> {
+        let snapshot = Arc::make_mut(&mut shared);
+        let head = Head { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None };
+        let mut commit = codec::head_commit(place.clone(), &head, &snapshot.past, Sweep::Nothing);
+        snapshot.visit(&mut ChangedRows(&mut commit));
+        let IndexChange { remove, add, next_due } = IndexChange::of_uncommitted(snapshot);
+        (commit.unindex, commit.index) = (remove, add);
+        if snapshot.past.iter().any(|past| matches!(past, Past::Erased { .. })) {
+            Box::pin(self.erase(snapshot, &mut commit)).await?;
+        }
+        if !self.store().commit(&commit).await? {
+            return Ok(None);
+        }
+
+        turn.inspect(|turn| turn.wrote());
+        if let Some(observer) = &self.shared().surroundings.observer {
+            observer.committed(snapshot);
+        }
+        if next_due.is_some_and(|due| due <= self.now()) {
+            self.shared().work_arrived.notify_one();
+        }
+        let past = snapshot.tree.commit();
+        (snapshot.revision, snapshot.leased_until) = (head.revision, None);
+        self.shared().cache.keep(&shared);
+        Ok(Some(Applied { snapshot: shared, outcome: verdict?, past }))
+    }
+
+    /// Takes erased instances out of the indexes, and an erased tree out of the store.
+    async fn erase(&self, snapshot: &Snapshot, commit: &mut Commit) -> Result<(), Error> {
+        let mut journal = self.journal(snapshot).await?;
+        journal.extend(snapshot.past.iter().cloned());
+        let mut erased = erased_members(snapshot, &journal, commit.place.space);
+        commit.index.retain(|member| erased.binary_search(member).is_err());
+        commit.unindex.append(&mut erased);
+        if snapshot.is_finished() && journal.contains(&Past::Erased { serial: Serial::ROOT }) {
+            let was_handed_over = !snapshot.aliases.is_empty() || !snapshot.note.is_empty();
+            // The owner record has to stay, or Flowable's original would answer for these ids again.
+            let head =
+                Head { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None };
+            let sweep = if was_handed_over { Sweep::Rows } else { Sweep::Everything };
+            let mut swept = codec::head_commit(commit.place.clone(), &head, &[], sweep);
+            match was_handed_over {
+                true => swept.put.push(codec::owner_field(&snapshot.owner, &snapshot.note)),
+                false => swept.put.clear(),
+            }
+            swept.unindex = std::mem::take(&mut commit.unindex);
+            *commit = swept;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,104 @@
+//! Reads trees. A cached tree answers only after the store has confirmed its revision.
+
+use std::sync::Arc;
+
+use flowshift_engine::TreeId;
+use flowshift_engine::state::{Past, Row, Table, TableVisitor};
+use futures_util::future::try_join_all;
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+
+use crate::store::{Place, Space};
+use crate::{Error, Runtime, Snapshot, codec};
+
+/// The cache's size, in rows. A row takes a few hundred bytes.
+const CACHED_ROWS: u64 = 100_000;
+const ROWS_OF_A_USUAL_TREE: u64 = 12;
+
+impl Runtime {
+    /// The tree as it stands. It is empty if there is no such tree.
+    pub async fn read(&self, tree: TreeId) -> Result<Arc<Snapshot>, Error> {
+        let Some(place) = self.place(tree).await? else { return Ok(Arc::new(Snapshot::empty(tree))) };
+        let cache = &self.shared().cache;
+        if place.space == Space::Live
+            && let Some(cached) = cache.get(tree)
+            && self.store().revision(&place).await? == cached.revision
+        {
+            return Ok(cached);
+        }
+        let snapshot = Arc::new(self.load(&place).await?);
+        if place.space == Space::Live {
+            cache.keep(&snapshot);
+        }
+        Ok(snapshot)
+    }
+
+    /// Several trees in one round trip, in the order asked.
+    pub async fn read_all(&self, trees: impl IntoIterator<Item = TreeId>) -> Result<Vec<Arc<Snapshot>>, Error> {
+        try_join_all(trees.into_iter().map(|tree| self.read(tree))).await
+    }
+
+    /// The past of a tree up to a snapshot, oldest first.
+    pub async fn journal(&self, snapshot: &Snapshot) -> Result<Vec<Past>, Error> {
+        let Some(place) = self.place(snapshot.id()).await? else { return Ok(Vec::new()) };
+        Ok(codec::journal(&self.store().journal(&place, snapshot.revision).await?)?)
+    }
+
+    pub(crate) async fn load(&self, place: &Place) -> Result<Snapshot, Error> {
+        Ok(codec::snapshot(place.tree, &self.store().rows(place).await?)?)
+    }
+}
+
+pub(crate) struct TreeCache(Option<Cache<TreeId, Arc<Snapshot>, ByRows>>);
+
+impl TreeCache {
+    pub fn bounded() -> Self {
+        // One shard, so that a single large tree can take a large part of the cache.
+        let options = quick_cache::OptionsBuilder::new()
+            .shards(1)
+            .estimated_items_capacity((CACHED_ROWS / ROWS_OF_A_USUAL_TREE) as usize)
+            .weight_capacity(CACHED_ROWS)
+            .build()
+            .expect("the options are complete");
+        Self(Some(Cache::with_options(options, ByRows, Default::default(), Default::default())))
+    }
+
+    pub fn none() -> Self {
+        Self(None)
+    }
+
+    fn get(&self, tree: TreeId) -> Option<Arc<Snapshot>> {
+        self.0.as_ref()?.get(&tree)
+    }
+
+    /// A writer takes the tree out, so that it can change it without a copy.
+    pub fn take(&self, tree: TreeId) -> Option<Arc<Snapshot>> {
+        self.0.as_ref()?.remove(&tree).map(|(_, snapshot)| snapshot)
+    }
+
+    pub fn keep(&self, snapshot: &Arc<Snapshot>) {
+        if let Some(cache) = self.0.as_ref().filter(|_| !snapshot.is_finished()) {
+            cache.insert(snapshot.id(), snapshot.clone());
+        }
+    }
+}
+
+#[derive(Clone)]
+struct ByRows;
+
+impl Weighter<TreeId, Arc<Snapshot>> for ByRows {
+    fn weight(&self, _: &TreeId, snapshot: &Arc<Snapshot>) -> u64 {
+        let mut count = RowCount(1);
+        snapshot.visit(&mut count);
+        // The largest trees are the dearest to load, so none is too heavy to keep.
+        count.0.min(CACHED_ROWS / 4)
+    }
+}
+
+struct RowCount(u64);
+
+impl TableVisitor for RowCount {
+    fn visit<R: Row>(&mut self, table: &Table<R>) {
+        self.0 += table.len() as u64;
+    }
+}
