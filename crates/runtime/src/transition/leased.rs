@@ -103,7 +103,11 @@ impl Runtime {
                 if turn.is_some() {
                     _ = lease.write(None).await;
                 }
-                Err(failure.into())
+                // Callers take `Unsupported` to mean that nothing happened, and may ask Flowable instead.
+                Err(match failure {
+                    EngineError::Unsupported(cause) => EngineError::Failed(cause).into(),
+                    failure => failure.into(),
+                })
             }
         }
     }

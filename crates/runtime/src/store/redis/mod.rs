@@ -17,8 +17,6 @@ use self::settings::Info;
 use super::{Commit, FORMAT_VERSION, Field, Place, Range, Store, StoreError, Stored};
 
 const DEFAULT_PARTITIONS: u16 = 16;
-/// The first version whose scripts are refused up front when memory is short.
-const OLDEST_REDIS: u32 = 7;
 
 pub struct RedisStore {
     connection: Connection,
@@ -27,15 +25,9 @@ pub struct RedisStore {
 
 impl RedisStore {
     /// Connects, and marks an empty database as a store. `partitions` must agree with a store that exists.
-    pub async fn open(url: &str, partitions: Option<u16>) -> Result<Self, StoreError> {
+    pub async fn open(url: &str, durability: Durability, partitions: Option<u16>) -> Result<Self, StoreError> {
         let connection = Connection::open(url).await?;
-        let server = Info(connection.call(cmd("INFO").arg("server")).await?);
-        let version = server.text("redis_version").unwrap_or_default();
-        if version.split('.').next().and_then(|major| major.parse::<u32>().ok()).is_some_and(|n| n < OLDEST_REDIS) {
-            return Err(StoreError::Unusable(format!(
-                "Redis {version} is too old: {OLDEST_REDIS}.0 or later is needed"
-            )));
-        }
+        require(&connection, durability).await?;
 
         let marker = keys::shared("store");
         let mut commands = pipe();
@@ -54,20 +46,16 @@ impl RedisStore {
         }
         Ok(Self { connection, partitions: stored })
     }
+}
 
-    /// Refuses a server that could lose an acknowledged write, and says which settings to change.
-    pub async fn require(&self, durability: Durability) -> Result<(), StoreError> {
-        let memory = self.memory().await?;
-        let config: Option<HashMap<String, String>> =
-            self.connection.call(cmd("CONFIG").arg("GET").arg(&settings::persistence_names())).await.ok();
-        match settings::objections(durability, &memory, config.as_ref()).as_slice() {
-            [] => Ok(()),
-            objections => Err(StoreError::Unusable(objections.join("; "))),
-        }
-    }
-
-    async fn memory(&self) -> Result<Info, StoreError> {
-        self.connection.call(cmd("INFO").arg("memory")).await.map(Info)
+/// Refuses a server that could lose an acknowledged write, and says which settings to change.
+async fn require(connection: &Connection, durability: Durability) -> Result<(), StoreError> {
+    let info = Info(connection.call(cmd("INFO").arg("default")).await?);
+    let config: Option<HashMap<String, String>> =
+        connection.call(cmd("CONFIG").arg("GET").arg(&settings::persistence_names())).await.ok();
+    match settings::objections(durability, &info, config.as_ref()).as_slice() {
+        [] => Ok(()),
+        objections => Err(StoreError::Unusable(objections.join("; "))),
     }
 }
 
@@ -194,6 +182,6 @@ impl Store for RedisStore {
     }
 
     fn fullness(&self) -> Stored<'_, f64> {
-        Box::pin(async { Ok(self.memory().await?.fullness()) })
+        Box::pin(async { Ok(Info(self.connection.call(cmd("INFO").arg("memory")).await?).fullness()) })
     }
 }

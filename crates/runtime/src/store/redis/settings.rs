@@ -25,6 +25,9 @@ impl FromStr for Durability {
     }
 }
 
+/// The first version whose scripts are refused up front when memory is short.
+const OLDEST_REDIS: u32 = 7;
+
 const PERSISTENCE: [(&str, &str); 3] =
     [("appendonly", "yes"), ("appendfsync", "always"), ("no-appendfsync-on-rewrite", "no")];
 
@@ -35,6 +38,10 @@ pub fn persistence_names() -> [&'static str; 3] {
 /// Every reason not to own instances on this server. `config` is `None` where `CONFIG GET` is refused.
 pub fn objections(durability: Durability, info: &Info, config: Option<&HashMap<String, String>>) -> Vec<String> {
     let mut objections = Vec::new();
+    let major = info.text("redis_version").and_then(|version| version.split('.').next()?.parse::<u32>().ok());
+    if let Some(major) = major.filter(|major| *major < OLDEST_REDIS) {
+        return vec![format!("Redis {major} is too old: {OLDEST_REDIS}.0 or later is needed")];
+    }
     if let Some(policy) = info.text("maxmemory_policy").filter(|policy| *policy != "noeviction") {
         objections
             .push(format!("it may evict instances (maxmemory-policy is {policy}): set `maxmemory-policy noeviction`"));

@@ -1,0 +1,33 @@
+//! The command line: one module for each command.
+
+mod connect;
+
+use clap::{Parser, Subcommand};
+
+use crate::{config, logging};
+
+#[derive(Parser)]
+#[command(version, about, after_help = "Exit status: 0 all well, 1 findings, 2 could not run.")]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub logging: logging::Args,
+}
+
+#[derive(Subcommand)]
+pub enum Command {}
+
+/// How a command that could run has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    AllWell,
+    /// Blockers, divergences, or instances left behind.
+    Findings,
+}
+
+impl Command {
+    pub async fn run(self, file: config::File) -> anyhow::Result<Verdict> {
+        match self {}
+    }
+}
