@@ -49,7 +49,9 @@ pub enum Command {
         message: String,
     },
     AddAttachment(Attachment),
-    /// Erases a comment, an attachment, or a finished task or instance from history.
+    /// Erases an attachment, given as the journal has it, and notes that among its task's events.
+    RemoveAttachment(Serial, Attachment),
+    /// Erases a comment, or a finished task or instance from history.
     Erase(Serial),
     /// Delivers a broadcast signal to every subscription of the tree that it reaches.
     Signal {

@@ -17,8 +17,24 @@ pub struct Context<'a> {
     /// The zone of Flowable's JVM.
     pub zone: &'a TimeZone,
     pub history: HistoryLevel,
+    pub limits: Limits,
     pub definitions: &'a dyn Definitions,
     pub outside: &'a dyn Outside,
+}
+
+/// How much one transition may do. Past either limit it fails, and changes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    /// Elements entered in one transition.
+    pub steps: usize,
+    /// Instances of one multi-instance activity.
+    pub iterations: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { steps: 100_000, iterations: 10_000 }
+    }
 }
 
 /// The deployed definitions. Either method may fail with [`crate::Need::Definition`].

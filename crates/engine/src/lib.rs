@@ -15,7 +15,7 @@ mod transition;
 pub mod value;
 
 pub use command::{Command, Outcome};
-pub use context::{Context, Definitions, Deployed};
+pub use context::{Context, Definitions, Deployed, Limits};
 pub use dialect::{Dialect, HistoryLevel};
 pub use error::{Error, Need};
 pub use id::{Name, PublicId, RowId, Serial, TreeId};

@@ -49,6 +49,10 @@ pub struct Execution {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ExecutionKey {
     Parent(Serial),
+    /// The armed start events of a scope's event sub-processes.
+    Armed(Serial),
+    /// The inactive executions of an instance that stand at an element, as those at a join do.
+    Idle(Serial, Name),
 }
 
 impl Row for Execution {
@@ -56,7 +60,10 @@ impl Row for Execution {
     type Key = ExecutionKey;
 
     fn keys(&self) -> impl IntoIterator<Item = ExecutionKey> {
-        self.parent.map(ExecutionKey::Parent)
+        let armed = self.parent.filter(|_| self.event_scope).map(ExecutionKey::Armed);
+        let idle = self.element.as_ref().filter(|_| !self.active);
+        let idle = idle.map(|element| ExecutionKey::Idle(self.instance, element.clone()));
+        [self.parent.map(ExecutionKey::Parent), armed, idle].into_iter().flatten()
     }
 }
 

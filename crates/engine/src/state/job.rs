@@ -85,6 +85,8 @@ pub struct JobLock {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum JobKey {
     Execution(Serial),
+    /// The exclusive jobs of an instance that an external worker holds.
+    Held(Serial),
 }
 
 impl Row for Job {
@@ -92,7 +94,8 @@ impl Row for Job {
     type Key = JobKey;
 
     fn keys(&self) -> impl IntoIterator<Item = JobKey> {
-        [JobKey::Execution(self.execution)]
+        let held = self.exclusive && self.lock.as_ref().is_some_and(|lock| lock.owner.is_some());
+        [JobKey::Execution(self.execution)].into_iter().chain(held.then_some(JobKey::Held(self.instance)))
     }
 }
 

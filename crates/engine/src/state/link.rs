@@ -17,6 +17,8 @@ pub struct Link {
 pub enum Party {
     User(Name),
     Group(Name),
+    /// Only in history, where Flowable notes that a task lost its assignee or owner.
+    Nobody,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -5,7 +5,7 @@ use crate::time::Timestamp;
 use crate::{Name, Serial};
 
 /// A row of `ACT_RU_TASK`. A stand-alone task or a sub-task has no instance, execution or element.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Task {
     pub instance: Option<Serial>,
     pub execution: Option<Serial>,
@@ -24,6 +24,22 @@ pub struct Task {
     pub claimed: Option<Timestamp>,
     pub due: Option<Timestamp>,
     pub suspended: bool,
+    /// The task as history still has it, after a change that Flowable does not record, such as a listener's.
+    pub recorded: Option<Box<Task>>,
+}
+
+impl Task {
+    pub const DEFAULT_PRIORITY: i32 = 50;
+
+    /// A task with nothing filled in.
+    pub fn new(tenant: Name, created: Timestamp) -> Self {
+        Self { tenant, created, priority: Self::DEFAULT_PRIORITY, ..Self::default() }
+    }
+
+    /// What history queries show of the open task.
+    pub fn in_history(&self) -> &Self {
+        self.recorded.as_deref().unwrap_or(self)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
