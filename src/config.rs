@@ -58,7 +58,9 @@ fn read(path: &Path, command: &Command) -> anyhow::Result<(Defaults, File)> {
     let text = std::fs::read_to_string(path)?;
     let line_of = |offset: usize| text[..offset].matches('\n').count() + 1;
     // toml's own rendering quotes the line, which may hold a password.
-    let explain = |error: toml::de::Error| anyhow::anyhow!("line {}: {}", line_of(error.span().map_or(0, |span| span.start)), error.message());
+    let explain = |error: toml::de::Error| {
+        anyhow::anyhow!("line {}: {}", line_of(error.span().map_or(0, |span| span.start)), error.message())
+    };
     let table: BTreeMap<Spanned<String>, Value> = toml::from_str(&text).map_err(explain)?;
     let mut defaults = Defaults::new();
     let mut problems = Vec::new();
@@ -94,7 +96,9 @@ fn has_flag(command: &Command, flag: &str) -> bool {
 }
 
 fn with_sources(command: Command, defaults: &Defaults) -> Command {
-    command.mut_args(|argument| with_source(argument, defaults)).mut_subcommands(|command| with_sources(command, defaults))
+    command
+        .mut_args(|argument| with_source(argument, defaults))
+        .mut_subcommands(|command| with_sources(command, defaults))
 }
 
 fn with_source(mut argument: Arg, defaults: &Defaults) -> Arg {

@@ -25,14 +25,20 @@ impl TokenArgs {
         let path = path()?;
         let token = fs::read_to_string(&path)
             .with_context(|| format!("FLOWSHIFT_ADMIN_TOKEN is not set, and {} cannot be read", path.display()))?;
-        anyhow::ensure!(!token.trim().is_empty(), "{} is empty: delete it, or set FLOWSHIFT_ADMIN_TOKEN", path.display());
+        anyhow::ensure!(
+            !token.trim().is_empty(),
+            "{} is empty: delete it, or set FLOWSHIFT_ADMIN_TOKEN",
+            path.display()
+        );
         Ok(token.trim().to_owned())
     }
 
     pub fn find_or_create(&self) -> anyhow::Result<String> {
         if self.admin_token.is_none() {
             let path = path()?;
-            create(&path).with_context(|| format!("FLOWSHIFT_ADMIN_TOKEN is not set, and {} cannot be written", path.display()))?;
+            create(&path).with_context(|| {
+                format!("FLOWSHIFT_ADMIN_TOKEN is not set, and {} cannot be written", path.display())
+            })?;
         }
         self.find()
     }
@@ -41,7 +47,9 @@ impl TokenArgs {
 fn path() -> anyhow::Result<PathBuf> {
     let state = env::var_os("XDG_STATE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
     let state = state.or_else(|| Some(env::home_dir()?.join(".local/state")));
-    Ok(state.context("there is no home folder for the admin token: set FLOWSHIFT_ADMIN_TOKEN")?.join("flowshift/admin-token"))
+    Ok(state
+        .context("there is no home folder for the admin token: set FLOWSHIFT_ADMIN_TOKEN")?
+        .join("flowshift/admin-token"))
 }
 
 /// Linked into place whole, so that gateways that start together agree on one token.

@@ -44,7 +44,9 @@ pub struct RedisArgs {
 impl RedisArgs {
     /// A runtime that may own instances.
     pub async fn open(&self, url: &str, surroundings: Surroundings) -> anyhow::Result<Runtime> {
-        let store = RedisStore::open(url, self.durability, self.partitions).await.context("cannot own instances on this Redis")?;
+        let store = RedisStore::open(url, self.durability, self.partitions)
+            .await
+            .context("cannot own instances on this Redis")?;
         Ok(Runtime::open(Arc::new(store), surroundings).await?)
     }
 }

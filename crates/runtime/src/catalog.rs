@@ -1,6 +1,7 @@
 //! Keeps the registry in step with the store, and the compiled models in a bounded cache.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use flowshift_engine::definition::{self, Bound, Process};
@@ -8,10 +9,14 @@ use flowshift_engine::{Dialect, Name};
 use parking_lot::RwLock;
 use quick_cache::sync::Cache;
 
-use crate::registry::{Change, Registry};
+use crate::registry::{Change, Registry, Stage};
 use crate::store::{Field, Store, StoreError};
 use crate::{Error, Runtime, codec};
 
+/// How often a replica calls [`Runtime::refresh`].
+pub const REGISTRY_POLL: Duration = Duration::from_millis(200);
+
+const STAGES_HEARD: &str = "stages";
 const CACHED_MODELS: usize = 2048;
 const RESOURCES: &str = "resources";
 
@@ -89,6 +94,18 @@ impl Runtime {
                 return self.refresh().await;
             }
         }
+    }
+
+    /// Moves the registry on to a stage, and returns once every replica has had time to hear of it.
+    pub async fn announce(&self, stage: Stage) -> Result<(), Error> {
+        self.amend(|registry| Ok(if registry.stage() < stage { vec![Change::Reached(stage)] } else { Vec::new() }))
+            .await?;
+        let (store, heard) = (&self.catalog().store, vec![stage as u8]);
+        if store.get(STAGES_HEARD, std::slice::from_ref(&heard)).await?.pop().flatten().is_none() {
+            tokio::time::sleep(REGISTRY_POLL * 5).await;
+            store.put(STAGES_HEARD, &[(heard, Vec::new())]).await?;
+        }
+        Ok(())
     }
 
     /// The bytes of a deployment's file.

@@ -14,15 +14,11 @@ use tokio::time::{Instant, sleep};
 use crate::codec::{self, AllRows, Head};
 use crate::directory::stable_hash;
 use crate::index::{handed_over_member, whole_tree_members};
-use crate::registry::Change;
+use crate::registry::Stage;
 use crate::store::{Commit, Member, Place, Space, Sweep};
 use crate::{Error, Owner, Runtime, Snapshot};
 
-/// A gateway acts on a registry that is at most this old, or else as if it could not read it.
-pub const REGISTRY_FRESHNESS: Duration = Duration::from_secs(1);
-
 const WRITES_UNDER_WAY: &str = "writes";
-const IMPORTS: &str = "imports";
 /// How long the mark of a gateway that crashed is respected.
 const MARK_LIFETIME_MILLIS: i64 = 120_000;
 const DRAIN_POLL: Duration = Duration::from_millis(5);
@@ -50,14 +46,7 @@ pub struct WriteMark(Vec<u8>);
 impl Runtime {
     /// Tells the gateways to look up Flowable's ids from now on, and waits until all of them do.
     pub async fn begin_imports(&self) -> Result<(), Error> {
-        self.amend(|registry| Ok(if registry.imports_begun() { Vec::new() } else { vec![Change::ImportsBegun] }))
-            .await?;
-        let heard = b"heard".to_vec();
-        if self.store().get(IMPORTS, std::slice::from_ref(&heard)).await?.pop().flatten().is_none() {
-            sleep(REGISTRY_FRESHNESS * 2).await;
-            self.store().put(IMPORTS, &[(heard, Vec::new())]).await?;
-        }
-        Ok(())
+        self.announce(Stage::Importing).await
     }
 
     /// The tree that a root instance of Flowable's is imported into: the same on every attempt.

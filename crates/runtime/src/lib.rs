@@ -19,6 +19,7 @@ mod trees;
 mod turns;
 mod worker;
 
+pub use catalog::REGISTRY_POLL;
 pub use directory::stable_hash;
 pub use error::Error;
 pub use repository::is_model_file;

@@ -35,8 +35,19 @@ pub enum Change {
         group: Name,
         is_member: bool,
     },
-    /// From here on, an id that Flowable made may belong to the native engine.
-    ImportsBegun,
+    Reached(Stage),
+}
+
+/// How far the migration has ever gone. Each stage costs the gateway more work, so it is announced before it begins.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Stage {
+    /// Everything is Flowable's.
+    #[default]
+    Watching,
+    /// Instances may have been born natively.
+    Owning,
+    /// An id that Flowable made may belong to the native engine, and the other way round.
+    Importing,
 }
 
 #[derive(Clone, Debug)]
@@ -54,7 +65,7 @@ pub struct Registry {
     users: BTreeMap<Name, Arc<User>>,
     groups: BTreeMap<Name, Arc<Group>>,
     memberships: BTreeMap<Name, BTreeSet<Name>>,
-    imports_begun: bool,
+    stage: Stage,
 }
 
 impl Default for Registry {
@@ -71,7 +82,7 @@ impl Default for Registry {
             users: BTreeMap::new(),
             groups: BTreeMap::new(),
             memberships: BTreeMap::new(),
-            imports_begun: false,
+            stage: Stage::Watching,
         }
     }
 }
@@ -164,8 +175,12 @@ impl Registry {
         self.memberships.get(user).into_iter().flatten()
     }
 
+    pub fn stage(&self) -> Stage {
+        self.stage
+    }
+
     pub fn imports_begun(&self) -> bool {
-        self.imports_begun
+        self.stage == Stage::Importing
     }
 
     pub(crate) fn apply(&mut self, change: Change) -> Result<(), StoreError> {
@@ -201,7 +216,7 @@ impl Registry {
                 let groups = self.memberships.entry(user).or_default();
                 _ = if is_member { groups.insert(group) } else { groups.remove(&group) };
             }
-            Change::ImportsBegun => self.imports_begun = true,
+            Change::Reached(stage) => self.stage = self.stage.max(stage),
         }
         Ok(())
     }

@@ -85,6 +85,8 @@ pub struct Route {
     pub percent: u8,
     /// The version that was ready, or forced, when the route was set. A later one needs evidence of its own.
     pub approved: Name,
+    /// The percentage rises by itself while the native engine does well.
+    pub ramping: bool,
     pub changed: Timestamp,
     /// Who or what set it.
     pub origin: String,
