@@ -5,7 +5,7 @@ use std::sync::Arc;
 use flowshift_engine::definition::{Bound, NothingBound};
 use flowshift_engine::outside::Outside;
 use flowshift_engine::time::Timestamp;
-use flowshift_engine::{Name, TreeId};
+use flowshift_engine::{Limits, Name, TreeId};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
@@ -28,13 +28,21 @@ pub struct Surroundings {
     pub outside: Option<Arc<dyn Outside + Send + Sync>>,
     /// The Java that `outside` stands in for.
     pub bound: Arc<dyn Bound + Send + Sync>,
+    pub limits: Limits,
     pub observer: Option<Arc<dyn Observer>>,
 }
 
 impl Default for Surroundings {
     fn default() -> Self {
         let clock = Arc::new(|| jiff::Timestamp::now().into());
-        Self { clock, seed: fastrand::u64(..), outside: None, bound: Arc::new(NothingBound), observer: None }
+        Self {
+            clock,
+            seed: fastrand::u64(..),
+            outside: None,
+            bound: Arc::new(NothingBound),
+            limits: Limits::default(),
+            observer: None,
+        }
     }
 }
 

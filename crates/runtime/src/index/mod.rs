@@ -74,6 +74,7 @@ impl Term {
             Self::Assignee(user) => (Shelf::Open, b'a', user),
             Self::Candidate(Party::User(user)) => (Shelf::Open, b'u', user),
             Self::Candidate(Party::Group(group)) => (Shelf::Open, b'g', group),
+            Self::Candidate(Party::Nobody) => (Shelf::Open, b'n', ""),
             Self::UnusualTasks => (Shelf::Open, b'z', ""),
             Self::Instances => (Shelf::Open, b'i', ""),
             Self::Definition(id) => (Shelf::Open, b'd', id),

@@ -47,6 +47,7 @@ impl Attempt {
             dialect: profile.dialect,
             zone: self.registry.zone(),
             history: profile.history,
+            limits: self.runtime.shared().surroundings.limits,
             definitions: self,
             outside,
         };
