@@ -55,6 +55,7 @@ impl Upstream {
         let (version, dialect) = self.version().await?;
         let history = if settings.history.is_none() { self.history_level().await? } else { None };
         let collation = if settings.collation.is_none() { self.collation().await? } else { None };
+        let nulls_first = self.sorts_nulls_first().await;
         let amend = runtime.amend(|registry| {
             let stored = registry.profile();
             let profile = settings.applied_to(Profile {
@@ -63,6 +64,7 @@ impl Upstream {
                 zone: stored.zone.clone(),
                 history: history.unwrap_or(stored.history),
                 collation: collation.unwrap_or(stored.collation),
+                nulls_first: nulls_first.unwrap_or(stored.nulls_first),
                 process_path: self.base_path(Service::Process).to_owned(),
                 external_job_path: self.base_path(Service::ExternalJobs).to_owned(),
             });
@@ -97,6 +99,17 @@ impl Upstream {
             (false, true) => Some(HistoryLevel::Task),
             (false, false) => Some(HistoryLevel::Instance),
         })
+    }
+
+    /// Told by what the database calls an integer: PostgreSQL and Oracle sort null last, and the others first.
+    async fn sorts_nulls_first(&self) -> Option<bool> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Columns {
+            column_types: Vec<String>,
+        }
+        let types = self.get::<Columns>("/management/tables/ACT_GE_PROPERTY/columns").await.ok()?.column_types;
+        (!types.is_empty()).then(|| !types.iter().any(|name| name == "INT4" || name == "NUMBER"))
     }
 
     /// The collation that alone explains the order of some names, if there is one.

@@ -15,6 +15,8 @@ pub struct Profile {
     pub zone: Option<String>,
     pub history: HistoryLevel,
     pub collation: Collation,
+    /// Whether its database sorts null before any value, as MySQL does and PostgreSQL does not.
+    pub nulls_first: bool,
     /// The base paths of the two APIs, with no trailing slash.
     pub process_path: String,
     pub external_job_path: String,
@@ -28,6 +30,7 @@ impl Default for Profile {
             zone: None,
             history: HistoryLevel::Audit,
             collation: Collation::Bytes,
+            nulls_first: false,
             process_path: "/flowable-rest/service".into(),
             external_job_path: "/flowable-rest/external-job-api".into(),
         }
