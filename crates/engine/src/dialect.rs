@@ -26,6 +26,16 @@ impl Dialect {
         self >= Self::V7
     }
 
+    /// Expressions know the name `currentTenantId`.
+    pub fn has_current_tenant(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// `node.get(0)` in an expression means an index. Before, the literal's type matched neither overload.
+    pub fn indexes_json_by_long(self) -> bool {
+        self >= Self::V7
+    }
+
     /// `bigDecimal`, `bigInteger` and `uuid` are REST variable types.
     pub fn has_big_number_types(self) -> bool {
         self >= Self::V7

@@ -61,8 +61,16 @@ pub enum Target {
     Method {
         bean: String,
         method: String,
-        arguments: Vec<Value>,
+        arguments: Vec<Argument>,
     },
+}
+
+/// An argument of a bean's method. The call itself describes the execution and the task.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Argument {
+    Value(Value),
+    Execution,
+    Task,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -1,2 +1,88 @@
-#[derive(Debug)]
-pub struct Expression;
+//! The expression language (JUEL), as Flowable's `ProcessExpressionManager` sets it up.
+//!
+//! An evaluation has three outcomes: Flowable's value, a failure where Flowable fails too, or
+//! [`Error::Unsupported`] where only a JVM knows the answer. [`Expression::inspect`] finds the last kind in advance,
+//! as far as the text shows it.
+
+mod ast;
+mod coerce;
+mod entity;
+mod evaluate;
+mod fault;
+mod functions;
+mod inspect;
+mod methods;
+mod operators;
+mod overload;
+mod parse;
+mod place;
+mod property;
+mod scan;
+mod scope;
+
+use self::ast::Node;
+use self::evaluate::Evaluator;
+pub use self::inspect::Inspection;
+pub use self::scan::SyntaxError;
+pub use self::scope::{Access, Attribute, Holder, Scope, TaskEdit};
+use crate::value::Value;
+use crate::{Error, Name};
+
+/// The longest expression or script, in bytes.
+pub const MAX_LENGTH: usize = 64 << 10;
+
+/// Text with any number of `${…}` or `#{…}` parts. One part alone keeps its type; anything else gives a string.
+#[derive(Clone, Debug)]
+pub struct Expression {
+    source: Name,
+    root: Node,
+    /// Whether a method in it may change its receiver. Only then does evaluation note where values came from.
+    mutates: bool,
+}
+
+impl Expression {
+    pub fn parse(source: &str) -> Result<Self, SyntaxError> {
+        let (root, mutates) = parse::parse(source)?;
+        Ok(Self { source: source.into(), root, mutates })
+    }
+
+    /// Flowable deploys text that does not parse, and fails when it comes to evaluate it. So does this.
+    pub fn unparsable(source: &str, error: SyntaxError) -> Self {
+        Self { source: source.into(), root: Node::Unparsable(Box::new(error)), mutates: false }
+    }
+
+    /// Text that stands for itself, whatever it holds (`FixedValue`).
+    pub fn literal(text: &str) -> Self {
+        let source = Name::from(text);
+        Self { root: Node::Text(source.clone()), source, mutates: false }
+    }
+
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// The text, if there is nothing in it to evaluate.
+    pub fn as_literal(&self) -> Option<&str> {
+        if let Node::Text(text) = &self.root { Some(text) } else { None }
+    }
+
+    /// `name`, if the whole expression is `${name}`.
+    pub fn as_identifier(&self) -> Option<&str> {
+        if let Node::Identifier(name) = &self.root { Some(name) } else { None }
+    }
+
+    pub fn evaluate(&self, scope: &mut dyn Scope) -> Result<Value, Error> {
+        let value = Evaluator::new(scope, self.mutates).value(&self.root);
+        value.map(place::storable).map_err(|fault| fault.in_expression(&self.source))
+    }
+
+    /// Writes to what the expression names: an existing variable, or a member of a map, a list or JSON.
+    pub fn assign(&self, scope: &mut dyn Scope, value: Value) -> Result<(), Error> {
+        Evaluator::new(scope, true).assign(&self.root, value).map_err(|fault| fault.in_expression(&self.source))
+    }
+
+    /// What the text shows without running it. `on_task` says whether `task` means a task, as in a task listener.
+    pub fn inspect(&self, on_task: bool) -> Inspection {
+        inspect::inspect(&self.root, on_task)
+    }
+}

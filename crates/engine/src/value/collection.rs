@@ -78,6 +78,10 @@ impl Set {
         self.order
     }
 
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.items, &other.items)
+    }
+
     /// `Set.contains`.
     pub fn has(&self, wanted: &Value) -> bool {
         self.iter().any(|item| item.java_equals(wanted))
@@ -97,6 +101,10 @@ impl Map {
 
     pub fn order(&self) -> Order {
         self.order
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.entries, &other.entries)
     }
 
     pub fn get(&self, wanted: &Value) -> Option<&Value> {

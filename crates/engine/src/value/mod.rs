@@ -5,6 +5,7 @@ mod decimal;
 mod double;
 mod equality;
 mod json;
+mod size;
 mod text;
 mod uuid;
 
@@ -13,11 +14,13 @@ use std::sync::Arc;
 pub use num_bigint::BigInt;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use self::text::instant_text;
 pub use self::{
     collection::{List, ListKind, Map, Order, Set},
     decimal::{Decimal, DecimalError, Rounding},
     double::JavaDouble,
     json::{Fractions, Json, JsonError, JsonNumber, JsonObject, Quoted},
+    size::MAX_SIZE,
     text::Unprintable,
     uuid::Uuid,
 };

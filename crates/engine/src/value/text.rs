@@ -2,13 +2,19 @@
 
 use std::{borrow::Cow, fmt::Write};
 
-use super::{JavaDouble, ListKind, Value};
+use super::{JavaDouble, Json, ListKind, Value};
 use crate::time::{LocalDateTime, TimeZone, Timestamp};
 
 /// A value whose text only a JVM knows, such as an array's address or what a user's class prints.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the text of {0}")]
 pub struct Unprintable(&'static str);
+
+impl From<Unprintable> for crate::Error {
+    fn from(error: Unprintable) -> Self {
+        Self::Unsupported(format!("{error} is not available natively"))
+    }
+}
 
 impl Value {
     /// `String.valueOf` on a JVM in `zone`.
@@ -38,6 +44,7 @@ impl Value {
             Self::LocalDate(date) => push(date),
             Self::LocalDateTime(wall) => push(wall),
             Self::Uuid(uuid) => push(uuid),
+            Self::Json(Json::Missing) => {}
             Self::Json(json) => push(&json.normalized()),
             Self::Bytes(_) => return Err(Unprintable("a byte array")),
             Self::Opaque(_) => return Err(Unprintable("a serialized Java object")),
@@ -72,7 +79,7 @@ fn write_all<T>(
 }
 
 /// `Instant.toString`, which always has seconds.
-fn instant_text(instant: Timestamp) -> String {
+pub(crate) fn instant_text(instant: Timestamp) -> String {
     let seconds = if instant.millis() % 60_000 == 0 { ":00" } else { "" };
     format!("{}{seconds}Z", LocalDateTime::from_wall_millis(instant.millis()))
 }

@@ -25,6 +25,8 @@ pub enum Json {
     String(Arc<str>),
     Array(Arc<Vec<Json>>),
     Object(JsonObject),
+    /// What `JsonNode.path` finds where there is nothing. It exists only inside an expression, and is written as null.
+    Missing,
 }
 
 /// A number as it was written.
@@ -89,7 +91,7 @@ impl Json {
     /// What Jackson makes of an untyped value: scalars, `ArrayList`s and `LinkedHashMap`s.
     pub fn to_untyped(&self, fractions: Fractions) -> Result<Value, DecimalError> {
         Ok(match self {
-            Self::Null => Value::Null,
+            Self::Null | Self::Missing => Value::Null,
             Self::Bool(flag) => Value::Boolean(*flag),
             Self::Number(number) if fractions == Fractions::Decimal && !number.is_whole() => {
                 number.to_decimal()?.into()
@@ -167,6 +169,11 @@ impl JsonObject {
             }
         }
         Self(Arc::new(members))
+    }
+
+    /// Whether both are the same Java object.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     pub fn get(&self, wanted: &str) -> Option<&Json> {

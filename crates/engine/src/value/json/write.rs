@@ -31,7 +31,7 @@ impl fmt::Display for Json {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let separator = |index| if index == 0 { "" } else { "," };
         match self {
-            Self::Null => f.write_str("null"),
+            Self::Null | Self::Missing => f.write_str("null"),
             Self::Bool(flag) => write!(f, "{flag}"),
             Self::Number(number) => f.write_str(number.as_str()),
             Self::String(text) => Quoted(text).fmt(f),
