@@ -26,6 +26,16 @@ impl Dialect {
         self >= Self::V7
     }
 
+    /// Timers and due dates are read by Joda-Time, whose grammar differs from that of `java.time`.
+    pub fn reads_dates_with_joda(self) -> bool {
+        self < Self::V7
+    }
+
+    /// A due date may be an instant, and a due date or a timer a local date or time.
+    pub fn schedules_java_time(self) -> bool {
+        self >= Self::V7
+    }
+
     /// Expressions know the name `currentTenantId`.
     pub fn has_current_tenant(self) -> bool {
         self >= Self::V7

@@ -26,6 +26,11 @@ impl Timestamp {
         jiff::Timestamp::from_millisecond(self.0).unwrap_or(limit)
     }
 
+    /// Refuses what [`Timestamp::to_jiff`] would clamp.
+    pub(super) fn checked(self) -> super::Result<Self> {
+        jiff::Timestamp::from_millisecond(self.0).map(|_| self).map_err(super::out_of_range)
+    }
+
     pub fn in_zone(self, zone: &TimeZone) -> ZonedDateTime {
         ZonedDateTime::new(self.to_jiff(), zone.clone())
     }
