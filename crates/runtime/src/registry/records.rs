@@ -59,7 +59,7 @@ impl DefinitionRecord {
                 Trigger::Signal(signal) => (SubscriptionKind::Signal, &signal.name),
                 _ => return None,
             };
-            Some(StartEvent { kind, name: format!("{name:?}").into(), element: model[node].id.clone() })
+            Some(StartEvent { kind, name: name.source().into(), element: model[node].id.clone() })
         };
         let has_form =
             |node: NodeIndex| matches!(&model[node].kind, NodeKind::Start(start) if start.form_key.is_some());

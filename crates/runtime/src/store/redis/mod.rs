@@ -26,7 +26,7 @@ pub struct RedisStore {
 impl RedisStore {
     /// Connects, and marks an empty database as a store. `partitions` must agree with a store that exists.
     pub async fn open(url: &str, durability: Durability, partitions: Option<u16>) -> Result<Self, StoreError> {
-        let connection = Connection::open(url).await?;
+        let connection = Connection::new(url)?;
         require(&connection, durability).await?;
 
         let marker = keys::shared("store");
