@@ -51,9 +51,9 @@ impl Runtime {
             let source = files.iter().find(|(name, _)| *name == record.resource);
             let model = source.map(|(_, bytes)| definition::read(bytes, dialect, &*self.catalog().bound));
             if let Some(process) = model.as_ref().and_then(|model| model.process(&record.key)) {
-                let DefinitionRecord { candidate_starters, start_events, .. } =
+                let DefinitionRecord { candidate_starters, start_events, has_start_timer, .. } =
                     DefinitionRecord::of_model(&process.definition);
-                record = DefinitionRecord { candidate_starters, start_events, ..record };
+                record = DefinitionRecord { candidate_starters, start_events, has_start_timer, ..record };
             }
             changes.push(Change::Definition(record));
         }

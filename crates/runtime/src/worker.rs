@@ -18,6 +18,7 @@ use crate::{Error, Runtime, Signal};
 
 /// How often to look for timers, and for jobs that other replicas committed.
 const POLL: Duration = Duration::from_millis(200);
+const START_TIMER_POLL: Duration = Duration::from_secs(1);
 const TREES_AT_ONCE: usize = 64;
 /// A tree that someone else holds is left for a later round.
 const PATIENCE: Duration = Duration::from_millis(100);
@@ -29,6 +30,18 @@ const SIGNAL_CLAIM: Duration = Duration::from_secs(60);
 impl Runtime {
     /// Works until `stop` is cancelled, and then finishes what it has begun.
     pub async fn work(&self, stop: CancellationToken) {
+        tokio::join!(self.work_on_jobs(&stop), self.work_on_start_timers(&stop));
+    }
+
+    async fn work_on_start_timers(&self, stop: &CancellationToken) {
+        while stop.run_until_cancelled(sleep(START_TIMER_POLL)).await.is_some() {
+            if let Err(error) = self.fire_due_start_timers().await {
+                tracing::debug!(%error, "cannot look for due start timers");
+            }
+        }
+    }
+
+    async fn work_on_jobs(&self, stop: &CancellationToken) {
         let mut busy: HashSet<TreeId> = HashSet::new();
         let mut running = FuturesUnordered::new();
         while !stop.is_cancelled() {
@@ -60,6 +73,7 @@ impl Runtime {
 
     /// Runs whatever is due until nothing is, for callers who keep the clock themselves.
     pub async fn run_due(&self) -> Result<(), Error> {
+        self.fire_due_start_timers().await?;
         while let Some(row) = self.scan(&self.due(), 1).next().await? {
             self.run_row(row).await?;
         }

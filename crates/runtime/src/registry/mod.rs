@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use flowshift_engine::Name;
 use flowshift_engine::state::SubscriptionKind;
+use flowshift_engine::time::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
@@ -36,6 +37,8 @@ pub enum Change {
         is_member: bool,
     },
     Reached(Stage),
+    /// Since when gateways have run with no upstream; `None` once one has an upstream again.
+    Retired(Option<Timestamp>),
 }
 
 /// How far the migration has ever gone. Each stage costs the gateway more work, so it is announced before it begins.
@@ -66,6 +69,7 @@ pub struct Registry {
     groups: BTreeMap<Name, Arc<Group>>,
     memberships: BTreeMap<Name, BTreeSet<Name>>,
     stage: Stage,
+    retired: Option<Timestamp>,
 }
 
 impl Default for Registry {
@@ -83,6 +87,7 @@ impl Default for Registry {
             groups: BTreeMap::new(),
             memberships: BTreeMap::new(),
             stage: Stage::Watching,
+            retired: None,
         }
     }
 }
@@ -179,6 +184,10 @@ impl Registry {
         self.stage
     }
 
+    pub fn retired(&self) -> Option<Timestamp> {
+        self.retired
+    }
+
     pub fn imports_begun(&self) -> bool {
         self.stage == Stage::Importing
     }
@@ -216,6 +225,7 @@ impl Registry {
                 let groups = self.memberships.entry(user).or_default();
                 _ = if is_member { groups.insert(group) } else { groups.remove(&group) };
             }
+            Change::Retired(since) => self.retired = since,
             Change::Reached(stage) => self.stage = self.stage.max(stage),
         }
         Ok(())

@@ -38,6 +38,7 @@ pub struct DefinitionRecord {
     pub suspended: bool,
     pub candidate_starters: Vec<Party>,
     pub start_events: Vec<StartEvent>,
+    pub has_start_timer: bool,
 }
 
 /// A message or signal that starts an instance.
@@ -61,6 +62,7 @@ impl DefinitionRecord {
             };
             Some(StartEvent { kind, name: name.source().into(), element: model[node].id.clone() })
         };
+        let is_timer = |&node: &NodeIndex| matches!(model[node].kind.trigger(), Some(Trigger::Timer(_)));
         let has_form =
             |node: NodeIndex| matches!(&model[node].kind, NodeKind::Start(start) if start.form_key.is_some());
         Self {
@@ -72,6 +74,7 @@ impl DefinitionRecord {
             has_start_form: model.root.initial.is_some_and(has_form),
             candidate_starters: users.chain(groups).collect(),
             start_events: model.root.starts.iter().filter_map(start_event).collect(),
+            has_start_timer: model.root.starts.iter().any(is_timer),
             ..Self::default()
         }
     }
