@@ -206,4 +206,6 @@ pub enum JobCommand {
 pub struct Outcome {
     /// The instance, task, comment or attachment that the command made.
     pub created: Option<Serial>,
+    /// What the external worker that acquired a job gets to see.
+    pub variables: Variables,
 }

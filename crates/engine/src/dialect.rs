@@ -46,6 +46,26 @@ impl Dialect {
         self >= Self::V7
     }
 
+    /// History shows an element's name with its `${…}` evaluated.
+    pub fn evaluates_activity_names(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// A multi-instance activity's own start and end listeners run on its root, and so see its counters.
+    pub fn listens_on_multi_instance_root(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// Start listeners run when a boundary event, or the start event of an event sub-process, fires.
+    pub fn starts_listeners_of_fired_events(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// An assignee set by updating a task becomes a participant of its instance.
+    pub fn involves_updated_assignee(self) -> bool {
+        self >= Self::V8
+    }
+
     /// `bigDecimal`, `bigInteger` and `uuid` are REST variable types.
     pub fn has_big_number_types(self) -> bool {
         self >= Self::V7

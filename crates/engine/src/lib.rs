@@ -20,4 +20,4 @@ pub use dialect::{Dialect, HistoryLevel};
 pub use error::{Error, Need};
 pub use id::{Name, PublicId, RowId, Serial, TreeId};
 pub use state::Tree;
-pub use transition::apply;
+pub use transition::{apply, form};

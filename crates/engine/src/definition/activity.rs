@@ -9,6 +9,8 @@ use crate::value::Value;
 pub struct Activity {
     /// Entered through a job.
     pub asynchronous: bool,
+    /// Left through a job.
+    pub asynchronous_leave: bool,
     /// Its jobs may run beside others of the same instance (`flowable:exclusive="false"`).
     pub concurrent: bool,
     /// `flowable:failedJobRetryTimeCycle`. Only service tasks have one.

@@ -54,6 +54,8 @@ pub enum Element {
 pub struct Node {
     pub id: Name,
     pub name: Option<Name>,
+    /// The name as an expression, if it holds one that history shows evaluated.
+    pub label: Option<Expression>,
     pub documentation: Option<String>,
     pub line: u32,
     pub kind: NodeKind,
@@ -89,6 +91,8 @@ pub struct Scope {
 pub struct Flow {
     pub id: Name,
     pub name: Option<Name>,
+    /// As [`Node::label`].
+    pub label: Option<Expression>,
     pub line: u32,
     pub source: NodeIndex,
     pub target: NodeIndex,

@@ -46,6 +46,13 @@ pub struct Execution {
     pub multi_instance_root: bool,
 }
 
+impl Execution {
+    /// Whether this is a token that has arrived at a join.
+    pub fn waits_at(&self, gateway: &Name) -> bool {
+        !self.active && self.element.as_ref() == Some(gateway)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum ExecutionKey {
     Parent(Serial),

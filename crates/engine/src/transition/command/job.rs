@@ -1,0 +1,106 @@
+//! Running jobs, counting their failures, and moving them between queues.
+
+use crate::Serial;
+use crate::command::JobCommand;
+use crate::definition::TimerKind;
+use crate::expr::Access;
+use crate::state::{Job, JobFailure, JobKind, JobQueue};
+use crate::time::Timestamp;
+use crate::transition::agenda::Step;
+use crate::transition::element::Thrower;
+use crate::transition::jobs::ATTEMPTS;
+use crate::transition::{Result, Transition, failed};
+
+/// Flowable's `asyncFailedJobWaitTime` and `defaultFailedJobWaitTime`.
+const RETRY_MILLIS: i64 = 10_000;
+
+impl Transition<'_> {
+    pub(super) fn on_job(&mut self, serial: Serial, command: &JobCommand) -> Result<Option<Serial>> {
+        let job = self.tree.jobs.get(serial).cloned().ok_or_else(|| self.missing("job", serial))?;
+        let is_runnable = matches!(job.queue, JobQueue::Ready | JobQueue::Timer);
+        match command {
+            JobCommand::Execute if is_runnable => self.run_job(serial, &job)?,
+            JobCommand::Failed { message } if is_runnable => self.count_failure(serial, &job, message)?,
+            JobCommand::Move if job.queue == JobQueue::Timer => self.requeue(serial, JobQueue::Ready, job.retries),
+            JobCommand::Move if job.queue == JobQueue::DeadLetter => {
+                let is_external = matches!(job.kind, JobKind::External { .. });
+                self.requeue(serial, if is_external { JobQueue::External } else { JobQueue::Ready }, ATTEMPTS);
+            }
+            JobCommand::Reschedule { due } if job.queue == JobQueue::Timer => {
+                return self.reschedule(serial, job, due).map(Some);
+            }
+            JobCommand::Delete => drop(self.tree.jobs.remove(serial)),
+            _ => self.on_external_job(serial, &job, command)?,
+        }
+        Ok(None)
+    }
+
+    fn run_job(&mut self, serial: Serial, job: &Job) -> Result {
+        self.calls.subject = Some(serial);
+        self.tree.jobs.remove(serial);
+        let execution = job.execution;
+        match &job.kind {
+            JobKind::Enter => self.plan(execution, Step::Resume),
+            JobKind::Leave => self.plan(execution, Step::LeaveNow),
+            JobKind::Timer { repeat, end } => self.fire_timer(job, repeat.as_deref(), *end)?,
+            JobKind::Event { subscription } => self.deliver(*subscription, &[], false)?,
+            JobKind::CompleteCall { instance } if self.is_live(*instance) => {
+                self.complete_instance_now(*instance, None)?
+            }
+            JobKind::CompleteCall { .. } => {}
+            JobKind::Recount => self.recheck_completion(&self.token(self.parent(execution)?)?)?,
+            JobKind::ExternalDone { variables, error_code } => {
+                self.set_all(execution, Access::Nearest, variables)?;
+                match error_code {
+                    Some(code) => self.throw_error(execution, Thrower::Activity, code.as_ref())?,
+                    None => self.plan(execution, Step::Trigger),
+                }
+            }
+            JobKind::External { .. } => return failed("Only an external worker can do this job"),
+        }
+        Ok(())
+    }
+
+    /// `JobRetryCmd`.
+    fn count_failure(&mut self, serial: Serial, job: &Job, message: &str) -> Result {
+        self.set_active(job.execution, false)?;
+        let (attempts, due) = match (self.retry_cycle(job), &job.kind) {
+            (Some((attempts, due)), _) => (if job.failure.is_none() { attempts } else { job.retries }, due),
+            (None, JobKind::Timer { .. }) => {
+                (job.retries, job.due.unwrap_or(self.context.now).plus_millis(RETRY_MILLIS))
+            }
+            (None, _) => (job.retries, self.context.now.plus_millis(RETRY_MILLIS)),
+        };
+        self.requeue(serial, if attempts > 1 { JobQueue::Timer } else { JobQueue::DeadLetter }, attempts - 1);
+        let failure = JobFailure { message: Some(message.to_owned()), details: Some(message.to_owned()) };
+        self.tree.jobs.update(serial, |row| (row.due, row.failure) = (Some(due), Some(failure)));
+        Ok(())
+    }
+
+    /// A service task's own attempts and next date. A cycle that cannot be read must not keep a failure from
+    /// being counted, or the job would run for ever; the defaults then apply.
+    fn retry_cycle(&mut self, job: &Job) -> Option<(i32, Timestamp)> {
+        let token = self.token(job.execution).ok()?;
+        let cycle = self.text(job.execution, token.activity.retry_cycle.as_ref()).ok()??;
+        self.calendar().retry_cycle(&cycle).ok()
+    }
+
+    pub(super) fn requeue(&mut self, job: Serial, queue: JobQueue, retries: i32) {
+        self.tree.jobs.update(job, |row| (row.queue, row.retries, row.lock) = (queue, retries, None));
+    }
+
+    /// `TimerUtil.rescheduleTimerJob` makes a new job, which does not repeat.
+    fn reschedule(&mut self, old: Serial, job: Job, due: &str) -> Result<Serial> {
+        let due = Some(self.calendar().first_firing(TimerKind::Date, &due.into(), false)?.due);
+        let kind = match job.kind {
+            JobKind::Timer { end, .. } => JobKind::Timer { repeat: None, end },
+            other => other,
+        };
+        let serial = self.tree.new_serial()?;
+        self.tree.jobs.remove(old);
+        self.tree
+            .jobs
+            .insert(serial, Job { kind, due, created: self.context.now, retries: ATTEMPTS, failure: None, ..job });
+        Ok(serial)
+    }
+}

@@ -1,0 +1,71 @@
+//! What external workers do with their jobs. A result is only noted here: a job of the engine's own applies it.
+
+use crate::command::{JobCommand, Variables};
+use crate::state::{Job, JobFailure, JobKey, JobKind, JobLock, JobQueue};
+use crate::time::Timestamp;
+use crate::transition::jobs::ATTEMPTS;
+use crate::transition::{Result, Transition};
+use crate::{Error, Name, Serial};
+
+impl Transition<'_> {
+    pub(super) fn on_external_job(&mut self, serial: Serial, job: &Job, command: &JobCommand) -> Result {
+        let held_by = |worker: &Name| match job.lock.as_ref().and_then(|lock| lock.owner.as_ref()) {
+            Some(owner) if owner == worker => Ok(()),
+            _ => Err(Error::Forbidden(format!("{worker} does not hold a lock on the requested job"))),
+        };
+        match command {
+            _ if job.queue != JobQueue::External => return Err(self.missing("job", serial)),
+            JobCommand::Acquire { worker, until } => self.acquire(serial, job, worker, *until)?,
+            JobCommand::Release { worker } => {
+                held_by(worker)?;
+                self.requeue(serial, JobQueue::External, job.retries);
+            }
+            JobCommand::Complete { worker, variables } => {
+                held_by(worker)?;
+                self.note_result(serial, variables, None);
+            }
+            JobCommand::BpmnError { worker, code, variables } => {
+                held_by(worker)?;
+                self.note_result(serial, variables, Some(code.clone().filter(|code| !code.is_empty())));
+            }
+            JobCommand::Fail { worker, message, details, retries, wait_millis } => {
+                held_by(worker)?;
+                let failure = JobFailure { message: message.clone(), details: details.clone() };
+                self.tree.jobs.update(serial, |row| row.failure = Some(failure));
+                self.retry_later(serial, job, *retries, *wait_millis);
+            }
+            _ => return Err(self.missing("job", serial)),
+        }
+        Ok(())
+    }
+
+    /// While a worker holds an exclusive job, nobody gets another exclusive job of that instance.
+    fn acquire(&mut self, serial: Serial, job: &Job, worker: &Name, until: Timestamp) -> Result {
+        let is_locked = |job: &Job| job.lock.as_ref().is_some_and(|lock| lock.until > self.context.now);
+        if is_locked(job)
+            || job.exclusive && self.tree.jobs.find(JobKey::Held(job.instance)).any(|(_, job)| is_locked(job))
+        {
+            return Err(Error::Conflict(format!("The job '{}' is locked", self.public_id(serial))));
+        }
+        self.tree.jobs.update(serial, |row| row.lock = Some(JobLock { owner: Some(worker.clone()), until }));
+        self.outcome.variables = self.visible_variables(job.execution);
+        Ok(())
+    }
+
+    fn note_result(&mut self, serial: Serial, variables: &Variables, error_code: Option<Option<Name>>) {
+        self.requeue(serial, JobQueue::Ready, ATTEMPTS);
+        self.tree
+            .jobs
+            .update(serial, |row| row.kind = JobKind::ExternalDone { variables: variables.clone(), error_code });
+    }
+
+    /// `ExternalWorkerJobFailCmd`. A dead letter keeps the count that it had.
+    fn retry_later(&mut self, serial: Serial, job: &Job, retries: Option<i32>, wait_millis: Option<i64>) {
+        let retries = retries.filter(|retries| *retries >= 0).unwrap_or(job.retries - 1);
+        if retries <= 0 {
+            return self.requeue(serial, JobQueue::DeadLetter, job.retries);
+        }
+        let lock = wait_millis.map(|wait| JobLock { owner: None, until: self.context.now.plus_millis(wait) });
+        self.tree.jobs.update(serial, |row| (row.retries, row.lock) = (retries, lock));
+    }
+}

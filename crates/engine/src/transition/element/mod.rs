@@ -1,0 +1,85 @@
+//! What each kind of node does when a token enters it, and when it is triggered.
+
+mod boundary;
+mod call_activity;
+mod collection;
+mod error;
+mod event;
+mod gateway;
+mod http;
+mod inclusive;
+mod iteration_count;
+mod mail;
+mod multi_instance;
+mod service_task;
+mod sub_process;
+mod terminate;
+mod timer;
+mod user_task;
+
+pub use self::error::Thrower;
+pub use self::iteration_count::{COMPLETED, TOTAL};
+pub use self::multi_instance::settings_of;
+use super::agenda::Step;
+use super::token::Token;
+use super::{Result, Transition, failed, unsupported};
+use crate::Serial;
+use crate::definition::{EndEvent, NodeKind, Throw};
+use crate::state::TaskKey;
+
+impl Transition<'_> {
+    pub fn execute(&mut self, token: &Token) -> Result {
+        match &token.kind {
+            NodeKind::Start(_)
+            | NodeKind::End(EndEvent::Plain)
+            | NodeKind::Throw(Throw::Nothing)
+            | NodeKind::EventGateway
+            | NodeKind::Task
+            | NodeKind::ManualTask => self.leave(token),
+            NodeKind::End(EndEvent::Error { code }) => self.throw_error(token.execution, Thrower::Activity, Some(code)),
+            NodeKind::End(EndEvent::Terminate { all, multi_instance }) => self.terminate(token, *all, *multi_instance),
+            NodeKind::Throw(Throw::Signal { signal, asynchronous }) => self.throw_signal(token, signal, *asynchronous),
+            NodeKind::Catch(_) => self.arm(token),
+            NodeKind::ReceiveTask => Ok(()),
+            NodeKind::ExclusiveGateway => self.choose_flow(token),
+            NodeKind::ParallelGateway => self.join_parallel(token),
+            NodeKind::InclusiveGateway => self.arrive_inclusive(token),
+            NodeKind::UserTask(settings) => self.open_user_task(token, settings),
+            NodeKind::ServiceTask(settings) => self.run_service(token, settings),
+            NodeKind::ScriptTask(settings) => self.automate(token, |this| this.run_script(token, settings)),
+            NodeKind::HttpTask(settings) => self.automate(token, |this| this.send_request(token, settings)),
+            NodeKind::MailTask(settings) => self.automate(token, |this| this.send_mail(token, settings)),
+            NodeKind::ExternalTask(settings) => self.offer_work(token, settings),
+            NodeKind::CallActivity(settings) => self.call_process(token, settings),
+            NodeKind::SubProcess => self.open_sub_process(token),
+            NodeKind::Boundary(_) | NodeKind::EventSubProcess | NodeKind::Unsupported => {
+                unsupported(format!("A token cannot enter the element '{}' natively", token.id))
+            }
+        }
+    }
+
+    pub fn trigger(&mut self, execution: Serial) -> Result {
+        let token = &self.token(execution)?;
+        let row = self.execution(execution)?;
+        match &token.kind {
+            NodeKind::Boundary(boundary) => self.fire_boundary(token, boundary),
+            NodeKind::Start(start) if row.event_scope => self.fire_event_sub_process(token, start),
+            NodeKind::Catch(_) => {
+                self.unsubscribe(execution);
+                self.plan(execution, Step::Leave);
+                self.cancel_rival_events(token)
+            }
+            NodeKind::UserTask(_) if self.tree.tasks.find(TaskKey::Execution(execution)).next().is_some() => {
+                failed(format!("UserTask should not be signalled before complete for '{}'", token.id))
+            }
+            NodeKind::UserTask(_) | NodeKind::ReceiveTask | NodeKind::ExternalTask(_) | NodeKind::ServiceTask(_)
+                if row.multi_instance_root =>
+            {
+                unsupported(format!("Trigger an instance of the multi-instance activity '{}', not its root", token.id))
+            }
+            NodeKind::UserTask(_) | NodeKind::ReceiveTask | NodeKind::ExternalTask(_) => self.leave(token),
+            NodeKind::ServiceTask(settings) => self.trigger_service(token, settings),
+            _ => failed(format!("this activity isn't waiting for a trigger: '{}'", token.id)),
+        }
+    }
+}

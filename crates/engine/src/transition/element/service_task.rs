@@ -1,0 +1,80 @@
+//! Tasks that run by themselves: expressions, bound Java, scripts, and work for external workers.
+
+use super::Thrower;
+use crate::definition::{ExternalTask, Handler, JavaHandler, JavaTarget, Script, ScriptTask, ServiceTask};
+use crate::expr::Access;
+use crate::state::JobKind;
+use crate::transition::token::Token;
+use crate::transition::variables::access;
+use crate::transition::{Result, Transition, failed};
+use crate::value::Value;
+
+impl Transition<'_> {
+    /// Does a task's work unless it is skipped, and leaves unless the work threw a BPMN error.
+    pub fn automate(&mut self, token: &Token, work: impl FnOnce(&mut Self) -> Result) -> Result {
+        if self.attempt(token, work)? { self.leave(token) } else { Ok(()) }
+    }
+
+    fn attempt(&mut self, token: &Token, work: impl FnOnce(&mut Self) -> Result) -> Result<bool> {
+        let outcome = if self.is_skipped(token)? { Ok(()) } else { work(self) };
+        self.survives(token.execution, Thrower::Activity, outcome)
+    }
+
+    pub fn run_service(&mut self, token: &Token, service: &ServiceTask) -> Result {
+        // Of the triggerable tasks, only one with a delegate expression moves on when it is skipped.
+        let mut waits = service.triggerable && !matches!(target(service), Some(JavaTarget::Delegate(_)));
+        let survived = self.attempt(token, |this| {
+            waits = service.triggerable;
+            match &service.handler {
+                Handler::Java(java) => this.call_java(token.execution, java),
+                Handler::Expression(expression) => {
+                    let value = this.evaluate(token.execution, expression)?;
+                    let Some(result) = &service.result else { return Ok(()) };
+                    this.set(token.execution, access(result.local, result.transient), &result.name, value)
+                }
+            }
+        })?;
+        if survived && !waits { self.leave(token) } else { Ok(()) }
+    }
+
+    pub fn trigger_service(&mut self, token: &Token, service: &ServiceTask) -> Result {
+        let ignores = !service.triggerable && matches!(target(service), Some(JavaTarget::Class(_)));
+        if ignores { Ok(()) } else { self.leave(token) }
+    }
+
+    /// `ScriptTaskActivityBehavior`.
+    pub fn run_script(&mut self, token: &Token, task: &ScriptTask) -> Result {
+        let scope = &mut self.view(Some(token.execution));
+        let result = match &task.script {
+            Script::JavaScript(_) => return crate::transition::unsupported("JavaScript is not run natively"),
+            Script::Juel(expression) => match expression.evaluate(scope)? {
+                Value::String(text) if *text == *expression.source() => {
+                    return failed(format!("Error evaluating juel script: \"{text}\""));
+                }
+                result => result,
+            },
+        };
+        task.result_variable.as_ref().map_or(Ok(()), |name| self.set(token.execution, Access::Nearest, name, result))
+    }
+
+    /// `ExternalWorkerTaskActivityBehavior`.
+    pub fn offer_work(&mut self, token: &Token, task: &ExternalTask) -> Result {
+        if self.is_skipped(token)? {
+            return self.leave(token);
+        }
+        match self.text(token.execution, Some(&task.topic))? {
+            Some(topic) if !topic.is_empty() => self.schedule(token, JobKind::External { topic }).map(drop),
+            _ => failed(format!(
+                "Expression {} did not evaluate to a valid value (non empty String)",
+                task.topic.source()
+            )),
+        }
+    }
+}
+
+fn target(service: &ServiceTask) -> Option<&JavaTarget> {
+    match &service.handler {
+        Handler::Java(JavaHandler { target, .. }) => Some(target),
+        Handler::Expression(_) => None,
+    }
+}
