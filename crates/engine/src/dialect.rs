@@ -66,6 +66,36 @@ impl Dialect {
         self >= Self::V8
     }
 
+    /// A flow condition with a `language` runs as a script, not as an expression.
+    pub fn runs_condition_scripts(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// `flowable:element-name` overrides an element's `name`.
+    pub fn reads_element_names(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// Activity history shows the names of nodes and flows with their expressions evaluated.
+    pub fn evaluates_element_names(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// A user task honours `flowable:taskCompleterVariableName`.
+    pub fn records_task_completer(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// A receive task honours `flowable:skipExpression`.
+    pub fn skips_receive_tasks(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// `mule` is a type of service task.
+    pub fn has_mule_tasks(self) -> bool {
+        self == Self::V6
+    }
+
     /// `bigDecimal`, `bigInteger` and `uuid` are REST variable types.
     pub fn has_big_number_types(self) -> bool {
         self >= Self::V7

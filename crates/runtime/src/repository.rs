@@ -126,7 +126,6 @@ pub(crate) fn runnable(process: &Process) -> Result<(), EngineError> {
     if process.verdict == Verdict::Native {
         return Ok(());
     }
-    let reasons = process.findings.iter().filter(|finding| finding.kind.verdict() != Verdict::Native);
-    let reasons: Vec<_> = reasons.map(ToString::to_string).collect();
+    let reasons: Vec<_> = process.obstacles().map(ToString::to_string).collect();
     Err(EngineError::Unsupported(format!("{} cannot run natively: {}", process.definition.key, reasons.join("; "))))
 }

@@ -1,12 +1,12 @@
-//! What reading a model finds, and what the model needs from its surroundings.
+//! What reading a model finds.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::fmt;
 use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::{Definition, JavaTarget};
+use super::{Code, Definition, Flow, Needs, Node};
 
 /// The result of reading one file.
 #[derive(Debug, Default)]
@@ -18,6 +18,19 @@ pub struct Model {
 }
 
 impl Model {
+    /// Flowable deploys a file whole or not at all, so a fault anywhere in it counts against every process.
+    pub(super) fn new(processes: Vec<Process>, findings: Findings) -> Self {
+        let mut model = Self { processes, findings: findings.into_sorted() };
+        let blocker = model.findings.iter().find(|finding| finding.kind == FindingKind::Blocker);
+        let cause = model.rejections().next().or(blocker).cloned();
+        if let Some(cause) = cause {
+            for process in model.processes.iter_mut().filter(|process| process.verdict < cause.kind.verdict()) {
+                (process.verdict, process.outer_cause) = (cause.kind.verdict(), Some(cause.clone()));
+            }
+        }
+        model
+    }
+
     /// Why Flowable would refuse to deploy the file. Empty if it would accept it.
     pub fn rejections(&self) -> impl Iterator<Item = &Finding> {
         let of_processes = self.processes.iter().flat_map(|process| &process.findings);
@@ -37,7 +50,16 @@ pub struct Process {
     pub verdict: Verdict,
     /// In line order.
     pub findings: Vec<Finding>,
+    /// The first finding elsewhere in the file that makes the verdict worse than the process's own findings do.
+    pub outer_cause: Option<Finding>,
     pub needs: Needs,
+}
+
+impl Process {
+    /// Why the verdict is not [`Verdict::Native`].
+    pub fn obstacles(&self) -> impl Iterator<Item = &Finding> {
+        self.outer_cause.iter().chain(&self.findings).filter(|finding| finding.kind != FindingKind::Warning)
+    }
 }
 
 /// Where a process can run, from best to worst.
@@ -50,18 +72,24 @@ pub enum Verdict {
     Rejected,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+impl Verdict {
+    /// The worst that any of the findings demands.
+    pub fn of(findings: &[Finding]) -> Self {
+        findings.iter().map(|finding| finding.kind.verdict()).max().unwrap_or(Self::Native)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Finding {
     pub kind: FindingKind,
-    /// Stable across releases.
-    pub code: &'static str,
+    pub code: Code,
     pub line: u32,
     /// The id of the nearest element that has one.
     pub element: Option<String>,
     pub message: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum FindingKind {
     /// Deploys and runs, but is probably a mistake.
@@ -96,47 +124,64 @@ impl fmt::Display for Finding {
     }
 }
 
-/// What a process reaches beyond itself.
-#[derive(Debug, Default, Clone)]
-pub struct Needs {
-    /// All the Java that it names, bound or not.
-    pub bindings: BTreeSet<Binding>,
-    /// The `host:port` of each HTTP task whose URL shows it.
-    pub hosts: BTreeSet<String>,
-    pub sends_mail: bool,
-    /// The keys of the processes that it calls.
-    pub callees: BTreeSet<String>,
-    /// Global signals, by name. Processes that share one move together.
-    pub signals_thrown: BTreeSet<String>,
-    pub signals_caught: BTreeSet<String>,
+/// Where in the source a finding points.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub line: u32,
+    pub element: Option<&'a str>,
 }
 
-/// A piece of the user's Java.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Binding {
-    Handler(JavaTarget),
-    /// A method that an expression calls on a bean.
-    Method {
-        bean: String,
-        method: String,
-    },
-}
-
-/// What the operator has declared in the bindings file.
-pub trait Bound {
-    fn is_bound(&self, binding: &Binding) -> bool;
-
-    /// The keys that a call activity with a computed `calledElement` may call.
-    fn callees(&self, _process: &str, _call_activity: &str) -> Option<&[String]> {
-        None
+impl Place<'_> {
+    pub fn line(line: u32) -> Self {
+        Self { line, element: None }
     }
 }
 
-/// No bindings file.
-pub struct NothingBound;
+impl<'a> From<&'a Node> for Place<'a> {
+    fn from(node: &'a Node) -> Self {
+        Self { line: node.line, element: Some(&node.id) }
+    }
+}
 
-impl Bound for NothingBound {
-    fn is_bound(&self, _: &Binding) -> bool {
-        false
+impl<'a> From<&'a Flow> for Place<'a> {
+    fn from(flow: &'a Flow) -> Self {
+        Self { line: flow.line, element: Some(&flow.id) }
+    }
+}
+
+/// Collects findings, so that one reading reports every problem.
+#[derive(Debug, Default)]
+pub(super) struct Findings(Vec<Finding>);
+
+impl Findings {
+    pub fn add<'a>(&mut self, code: Code, place: impl Into<Place<'a>>, message: impl Into<String>) {
+        let Place { line, element } = place.into();
+        self.0.push(Finding {
+            kind: code.kind(),
+            code,
+            line,
+            element: element.map(String::from),
+            message: message.into(),
+        });
+    }
+
+    /// Flowable counts a text's length in UTF-16.
+    pub fn check_length(&mut self, place: Place<'_>, what: &str, text: &str, limit: usize) {
+        if text.encode_utf16().count() > limit {
+            self.add(Code::TooLong, place, format!("{what} is longer than {limit} characters"));
+        }
+    }
+
+    /// Flowable validates a process that is not executable, but parses none of its expressions.
+    pub fn add_rejections_of_unexecuted(&mut self, process: Process) {
+        let counts = |finding: &Finding| finding.kind == FindingKind::Rejected && finding.code != Code::BadExpression;
+        self.0.extend(process.findings.into_iter().filter(counts));
+    }
+
+    pub fn into_sorted(mut self) -> Vec<Finding> {
+        self.0.sort_by_key(|finding| finding.line);
+        let mut seen = HashSet::new();
+        self.0.retain(|finding| seen.insert(finding.clone()));
+        self.0
     }
 }

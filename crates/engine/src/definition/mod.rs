@@ -1,18 +1,28 @@
-//! Process definitions: the graph that the engine walks, and the reader that compiles BPMN to it.
+//! Process definitions: the graph that the engine walks, the reader that compiles BPMN to it, and the checks on both.
 
 mod activity;
+mod bpmn;
+mod code;
+mod compiler;
 mod event;
 mod finding;
 mod graph;
 mod kind;
+mod link;
+mod lint;
+mod needs;
+mod rules;
+mod support;
 mod task;
 
 pub use activity::*;
+pub use bpmn::{MAX_MODEL_BYTES, read};
+pub use code::Code;
+use compiler::{Compiler, Parsed};
 pub use event::*;
-pub use finding::*;
+pub use finding::{Finding, FindingKind, Model, Process, Verdict};
+use finding::{Findings, Place};
 pub use graph::*;
 pub use kind::*;
+pub use needs::{Binding, Bound, Needs, NothingBound};
 pub use task::*;
-
-mod unread;
-pub use unread::read;

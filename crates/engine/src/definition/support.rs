@@ -1,0 +1,73 @@
+//! Combinations of supported parts that the engine does not run as Flowable does.
+
+use std::collections::HashSet;
+
+use super::{Code, Definition, Findings, Handler, Node, NodeKind, Scope, Trigger};
+use crate::expr::Expression;
+
+pub fn check(definition: &Definition, findings: &mut Findings) {
+    rival_error_handlers(definition, &definition.root, findings);
+    for (_, node) in definition.nodes() {
+        for (_, what) in combinations(definition, node).into_iter().filter(|(applies, _)| *applies) {
+            findings.add(Code::UnsupportedCombination, node, format!("{what} is not supported"));
+        }
+        rival_error_handlers(definition, &node.scope, findings);
+    }
+}
+
+fn combinations(definition: &Definition, node: &Node) -> impl IntoIterator<Item = (bool, &'static str)> {
+    let kind = &node.kind;
+    let is_event_sub_process = matches!(kind, NodeKind::EventSubProcess);
+    let in_event_sub_process =
+        node.parent.is_some_and(|parent| matches!(definition[parent].kind, NodeKind::EventSubProcess));
+    let (has_incoming, has_outgoing) = (!node.incoming.is_empty(), !node.outgoing.is_empty());
+    let has_boundaries = !node.boundaries.is_empty();
+    [
+        (has_incoming && matches!(kind, NodeKind::Start(_) | NodeKind::Boundary(_)), "a flow into this kind of event"),
+        (has_outgoing && matches!(kind, NodeKind::End(_)), "a flow out of an end event"),
+        (has_boundaries && (kind.is_event() || kind.is_gateway()), "a boundary event on an event or a gateway"),
+        (is_event_sub_process && (has_incoming || has_outgoing), "a flow into or out of an event sub-process"),
+        (is_event_sub_process && has_boundaries, "a boundary event on an event sub-process"),
+        (is_event_sub_process && node.activity.multi_instance.is_some(), "a multi-instance event sub-process"),
+        (
+            in_event_sub_process && matches!(kind, NodeKind::Start(start) if start.trigger.is_none()),
+            "a start event with no trigger in an event sub-process",
+        ),
+        (
+            matches!(kind, NodeKind::Start(_)) && kind.trigger().is_some_and(is_named_by_expression),
+            "a start event whose message or signal is named by an expression",
+        ),
+        (
+            matches!((kind, kind.trigger(), node.parent), (NodeKind::Start(_), Some(Trigger::Timer(timer)), None)
+                if is_computed(&timer.value) || timer.end_date.as_ref().is_some_and(is_computed)),
+            "an expression in the timer that starts a process",
+        ),
+        (
+            matches!(kind, NodeKind::ServiceTask(task) if task.triggerable && matches!(task.handler, Handler::Java(_))),
+            "a triggerable task that runs Java",
+        ),
+    ]
+}
+
+fn is_named_by_expression(trigger: &Trigger) -> bool {
+    match trigger {
+        Trigger::Message(name) => is_computed(name),
+        Trigger::Signal(signal) => is_computed(&signal.name),
+        _ => false,
+    }
+}
+
+fn is_computed(expression: &Expression) -> bool {
+    expression.as_literal().is_none()
+}
+
+/// Flowable takes whichever a `HashMap` gives first (`ErrorPropagation`), though it prefers one that names a code.
+fn rival_error_handlers(definition: &Definition, scope: &Scope, findings: &mut Findings) {
+    let mut codes = HashSet::new();
+    for &start in scope.event_sub_processes.iter().flat_map(|&handler| &definition[handler].scope.starts) {
+        if matches!(definition[start].kind.trigger(), Some(Trigger::Error(catch)) if !codes.insert(&catch.code)) {
+            let message = "another event sub-process of this scope catches the same errors";
+            findings.add(Code::UnsupportedCombination, &definition[start], message);
+        }
+    }
+}
