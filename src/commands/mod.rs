@@ -1,5 +1,6 @@
 //! The command line: one module for each command.
 
+mod calls;
 mod connect;
 
 use clap::{Parser, Subcommand};

@@ -36,6 +36,11 @@ impl Dialect {
         self >= Self::V7
     }
 
+    /// HTTP tasks go through Apache HttpClient 5 instead of 4.
+    pub fn uses_http_client_5(self) -> bool {
+        self >= Self::V7
+    }
+
     /// Expressions know the name `currentTenantId`.
     pub fn has_current_tenant(self) -> bool {
         self >= Self::V7

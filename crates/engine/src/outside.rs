@@ -2,7 +2,7 @@
 
 use crate::command::Variables;
 use crate::value::Value;
-use crate::{Error, Name, Need};
+use crate::{Dialect, Error, Name, Need};
 
 pub trait Outside {
     /// A failure that a model may ignore is [`Error::Failed`]; a thrown `BpmnError` is [`Error::Bpmn`].
@@ -105,6 +105,8 @@ pub struct HttpRequest {
     pub body_encoding: Option<String>,
     pub timeout_millis: Option<u64>,
     pub follow_redirects: bool,
+    /// The versions use different clients, which encode, redirect and retry differently.
+    pub dialect: Dialect,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,7 @@
 //! Loads, applies and commits transitions, on Redis or in memory.
 
 mod blockers;
+pub mod calls;
 mod catalog;
 mod codec;
 mod directory;

@@ -9,7 +9,7 @@ use crate::transition::token::Token;
 use crate::transition::variables::access;
 use crate::transition::{Result, Transition, failed};
 use crate::value::{Json, Value};
-use crate::{Error, Name, Serial};
+use crate::{Dialect, Error, Name, Serial};
 
 type Headers = Vec<(String, String)>;
 
@@ -40,7 +40,7 @@ impl Transition<'_> {
         if fields.save_request {
             self.set_prefixed(execution, Access::Nearest, &fields.prefix, fields.request_variables())?;
         }
-        let outcome = match self.call(execution, Request::Http(fields.request()?)) {
+        let outcome = match self.call(execution, Request::Http(fields.request(self.context.dialect)?)) {
             Ok(Answer::Http(response)) => self.keep_response(execution, task, &fields, response),
             Ok(_) => return wrong_answer(),
             Err(error) => Err(error),
@@ -133,7 +133,7 @@ impl Transition<'_> {
 }
 
 impl Fields {
-    fn request(&self) -> Result<HttpRequest> {
+    fn request(&self, dialect: Dialect) -> Result<HttpRequest> {
         let method = match self.method.as_deref() {
             Some(method @ ("GET" | "POST" | "PUT" | "PATCH" | "DELETE")) => method.to_owned(),
             Some(_) => return failed("requestMethod is invalid"),
@@ -149,6 +149,7 @@ impl Fields {
             body_encoding: self.encoding.as_deref().map(str::to_owned),
             timeout_millis: u64::try_from(self.timeout).ok().filter(|&millis| millis > 0),
             follow_redirects: !self.no_redirects,
+            dialect,
         })
     }
 
