@@ -21,6 +21,46 @@ impl Dialect {
         })
     }
 
+    /// Date parameters may leave out the time, the seconds or the offset, and a bad one is a server error.
+    pub fn reads_iso_date_parameters(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// Times in REST answers carry the JVM's offset instead of being in UTC.
+    pub fn prints_times_in_the_jvm_zone(self) -> bool {
+        self < Self::V7
+    }
+
+    /// Times and `date` variables are printed as `Instant.toString` prints them.
+    pub fn prints_shortest_instants(self) -> bool {
+        self >= Self::V8
+    }
+
+    /// In start, completion, signal and query bodies, a JSON fraction arrives as a `BigDecimal`.
+    pub fn binds_fractions_as_decimals(self) -> bool {
+        self < Self::V7
+    }
+
+    /// An unknown path is Spring Boot's own 404, and a slash at the end of a path is ignored.
+    pub fn has_spring_5_routing(self) -> bool {
+        self < Self::V7
+    }
+
+    /// A start that has `startFormVariables` ignores its other variables.
+    pub fn start_form_variables_replace_others(self) -> bool {
+        self < Self::V7
+    }
+
+    /// A write of variables answers with what was sent, not with what is stored.
+    pub fn echoes_written_variables(self) -> bool {
+        self < Self::V7
+    }
+
+    /// A timer job has the action `reschedule`.
+    pub fn reschedules_timers(self) -> bool {
+        self >= Self::V7
+    }
+
     /// The list of process instances can be sorted by business key.
     pub fn sorts_instances_by_business_key(self) -> bool {
         self >= Self::V7

@@ -23,7 +23,6 @@ pub enum Label {
     NotFound,
     Conflict,
     AlreadyClaimed,
-    UnsupportedContent,
     Internal,
     /// Flowable could answer, and the native engine cannot answer faithfully.
     NotImplemented,
@@ -45,7 +44,6 @@ impl Error {
             Label::NotFound => (StatusCode::NOT_FOUND, "Not found"),
             Label::Conflict => (StatusCode::CONFLICT, "Conflict"),
             Label::AlreadyClaimed => (StatusCode::CONFLICT, "Task was already claimed"),
-            Label::UnsupportedContent => (StatusCode::UNSUPPORTED_MEDIA_TYPE, "Content is not supported"),
             Label::Internal => (StatusCode::INTERNAL_SERVER_ERROR, "Internal server error"),
             Label::NotImplemented => (StatusCode::NOT_IMPLEMENTED, "Not implemented"),
             Label::Unavailable => (StatusCode::SERVICE_UNAVAILABLE, "Service unavailable"),
@@ -73,6 +71,34 @@ impl From<flowshift_engine::Error> for Error {
         };
         label.because(error.to_string())
     }
+}
+
+/// For a refusal that is decided inside a transition, and comes back out unchanged.
+impl From<Error> for flowshift_engine::Error {
+    fn from(Error { label, exception }: Error) -> Self {
+        match label {
+            Label::BadRequest => Self::IllegalArgument(exception),
+            Label::Forbidden => Self::Forbidden(exception),
+            Label::NotFound => Self::NotFound(exception),
+            Label::Conflict | Label::AlreadyClaimed => Self::Conflict(exception),
+            Label::NotImplemented => Self::Unsupported(exception),
+            Label::Internal | Label::Unavailable => Self::Failed(exception),
+        }
+    }
+}
+
+impl From<flowshift_runtime::Error> for Error {
+    fn from(error: flowshift_runtime::Error) -> Self {
+        match error {
+            flowshift_runtime::Error::Engine(error) => error.into(),
+            error if error.left_no_trace() => Label::Unavailable.because(error.to_string()),
+            error => internal(error.to_string()),
+        }
+    }
+}
+
+pub(crate) fn not_implemented(request: impl std::fmt::Display, lacking: &str) -> Error {
+    Label::NotImplemented.because(format!("{request} needs {lacking}, which the native engine does not have"))
 }
 
 pub(crate) fn bad_request(exception: impl Into<String>) -> Error {

@@ -1,30 +1,16 @@
 //! Flowable's paged lists, declared as data: their filters, their sort keys and the fields of their rows.
 
+pub(crate) mod criteria;
+pub mod filters;
 mod paging;
+pub(crate) mod shapes;
 mod sorts;
+mod variable_filter;
 
+pub use flowshift_runtime::query::List;
 pub use paging::{Listing, SortKey};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum List {
-    Tasks,
-    Instances,
-    Executions,
-    Activities,
-    Variables,
-    Subscriptions,
-    HistoricInstances,
-    HistoricTasks,
-    HistoricActivities,
-    HistoricVariables,
-    Details,
-    Jobs,
-    TimerJobs,
-    DeadLetterJobs,
-    SuspendedJobs,
-    ExternalJobs,
-    Deployments,
-    Definitions,
-    Users,
-    Groups,
+/// The names that a list can be sorted by, the default first.
+pub fn sort_names(list: List, dialect: flowshift_engine::Dialect) -> impl Iterator<Item = &'static str> {
+    sorts::of(list, dialect).iter().map(|sort| sort.0)
 }

@@ -52,6 +52,7 @@ pub enum Resource {
     Files,
     FileData,
     DefinitionFile,
+    Starters,
     Engine,
     Members,
     Member,
@@ -133,7 +134,6 @@ const DIAGRAMS: &str = "diagrams";
 const FORM_ENGINE: &str = "the form engine";
 const MIGRATION: &str = "migration between definitions";
 const MODELER: &str = "the modeler's drafts";
-const STARTERS: &str = "candidate starters";
 const TABLES: &str = "SQL tables";
 const USER_PROFILES: &str = "user info and pictures";
 
@@ -232,8 +232,8 @@ pub static ENDPOINTS: &[Endpoint] = &[
     at("repository/process-definitions/{id}/decision-tables", "G", Missing(DECISIONS)),
     at("repository/process-definitions/{id}/migrate", "P", Missing(MIGRATION)),
     at("repository/process-definitions/{id}/batch-migrate", "P", Missing(MIGRATION)),
-    at("repository/process-definitions/{id}/identitylinks", "GP", Missing(STARTERS)),
-    at("repository/process-definitions/{id}/identitylinks/{family}/{who}", "GD", Missing(STARTERS)),
+    at("repository/process-definitions/{id}/identitylinks", "GP", Starters),
+    at("repository/process-definitions/{id}/identitylinks/{family}/{who}", "GD", Starters),
     at("repository/models", "GP", Missing(MODELER)),
     at("repository/models/{id}", "GUD", Missing(MODELER)),
     at("repository/models/{id}/source", "GU", Missing(MODELER)),

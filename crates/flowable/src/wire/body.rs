@@ -4,10 +4,13 @@ use std::borrow::Cow;
 use std::fmt;
 
 use encoding_rs::{Encoding, UTF_8};
+use flowshift_engine::Name;
+use flowshift_engine::time::Timestamp;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::dates;
 use crate::Request;
 use crate::error::{Error, Result, bad_request, internal};
 
@@ -41,6 +44,10 @@ impl<'a> Body<'a> {
     pub fn object(&self) -> Result<Object<'_>> {
         read(&self.0)
     }
+
+    pub fn objects(&self) -> Result<Vec<Object<'_>>> {
+        read(&self.0)
+    }
 }
 
 /// Reads one value; what follows it is ignored.
@@ -71,6 +78,52 @@ impl<'a> Object<'a> {
 
     pub fn text(&self, name: &str) -> Result<Option<Cow<'a, str>>> {
         self.raw(name).map(|json| scalar(name, json)).transpose()
+    }
+
+    pub fn name(&self, name: &str) -> Result<Option<Name>> {
+        Ok(self.text(name)?.map(Name::from))
+    }
+
+    /// Text in a field where Flowable treats the empty string as absent.
+    pub fn filled(&self, name: &str) -> Result<Option<Name>> {
+        Ok(self.name(name)?.filter(|text| !text.is_empty()))
+    }
+
+    /// A field of an update, in which null clears and absence keeps.
+    pub fn change<T>(
+        &self,
+        name: &str,
+        read: impl FnOnce(&Self, &str) -> Result<Option<T>>,
+    ) -> Result<Option<Option<T>>> {
+        self.0.iter().any(|(key, _)| key.0 == name).then(|| read(self, name)).transpose()
+    }
+
+    pub fn flag(&self, name: &str) -> Result<Option<bool>> {
+        let whole = self.raw(name).and_then(|json| json.parse::<i64>().ok());
+        match self.text(name)?.as_deref().map(str::trim) {
+            None | Some("" | "null") => Ok(None),
+            Some("true" | "True" | "TRUE") => Ok(Some(true)),
+            Some("false" | "False" | "FALSE") => Ok(Some(false)),
+            Some(_) => whole.map(|number| Some(number != 0)).ok_or_else(|| mismatch(name, "true or false")),
+        }
+    }
+
+    pub fn date(&self, name: &str) -> Result<Option<Timestamp>> {
+        let text = self.text(name)?;
+        let text = text.as_deref().map(str::trim).filter(|text| !text.is_empty());
+        text.map(|text| dates::field(text).ok_or_else(|| mismatch(name, "a date"))).transpose()
+    }
+
+    /// A `java.time.Duration` in milliseconds: ISO 8601 text, or a number of seconds.
+    pub fn duration(&self, name: &str) -> Result<Option<i64>> {
+        let Some(text) = self.text(name)?.filter(|text| !text.trim().is_empty()) else { return Ok(None) };
+        let seconds = self.raw(name).and_then(|json| json.parse::<f64>().ok());
+        let millis = seconds.map(|seconds| (seconds * 1000.0) as i64).or_else(|| dates::duration(text.trim()));
+        millis.map(Some).ok_or_else(|| mismatch(name, "a duration such as PT10M"))
+    }
+
+    pub fn objects(&self, name: &str) -> Result<Option<Vec<Self>>> {
+        self.raw(name).map(|json| read(json).map_err(|_| mismatch(name, "an array of objects"))).transpose()
     }
 
     pub fn integer(&self, name: &str) -> Result<Option<i32>> {

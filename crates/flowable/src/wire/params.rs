@@ -22,6 +22,27 @@ impl<'a> Params<'a> {
         self.0.iter().find(|(key, _)| key == name).map(|(_, value)| &**value)
     }
 
+    /// A `Boolean` argument of a Spring handler.
+    pub fn switch(&self, name: &str) -> Result<Option<bool>> {
+        match self.text(name).unwrap_or_default().trim().to_ascii_lowercase().as_str() {
+            "" => Ok(None),
+            "true" | "on" | "yes" | "1" => Ok(Some(true)),
+            "false" | "off" | "no" | "0" => Ok(Some(false)),
+            other => Err(internal(format!("Invalid boolean value '{other}' for the parameter '{name}'"))),
+        }
+    }
+
+    /// A comma list, as `String.split` cuts it: nothing is trimmed, and empty items at the end are dropped.
+    pub fn texts(&self, name: &str) -> Option<Vec<Cow<'_, str>>> {
+        let text = self.text(name)?;
+        let items = text.trim_end_matches(',');
+        Some(items.split(',').filter(|_| text.is_empty() || !items.is_empty()).map(Cow::from).collect())
+    }
+
+    pub fn into_owned(self) -> Vec<(String, String)> {
+        self.0.into_iter().map(|(name, value)| (name.into_owned(), value.into_owned())).collect()
+    }
+
     /// `Integer.valueOf`, whose failure Flowable does not expect.
     pub fn integer(&self, name: &str) -> Result<Option<i32>> {
         self.text(name)

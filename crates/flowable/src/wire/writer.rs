@@ -1,5 +1,6 @@
 //! JSON written straight into the buffer of a response, byte for byte as Jackson writes it.
 
+use std::fmt::Display;
 use std::io::Write;
 
 use bytes::Bytes;
@@ -23,6 +24,17 @@ impl Writer {
         result
     }
 
+    pub fn array<T>(&mut self, items: impl IntoIterator<Item = T>, mut write: impl FnMut(&mut Self, T)) {
+        self.0.push(b'[');
+        for (position, item) in items.into_iter().enumerate() {
+            if position > 0 {
+                self.0.push(b',');
+            }
+            write(self, item);
+        }
+        self.0.push(b']');
+    }
+
     /// Begins a field, whose name needs no escapes.
     pub fn key(&mut self, name: &str) -> &mut Self {
         if self.0.last() != Some(&b'{') {
@@ -38,12 +50,37 @@ impl Writer {
         self.0.extend_from_slice(json.as_bytes());
     }
 
+    /// Something that displays as JSON.
+    pub fn display(&mut self, json: impl Display) {
+        write!(self.0, "{json}").expect("a vector takes every write");
+    }
+
+    /// A string that needs no escapes.
+    pub fn quoted(&mut self, text: impl Display) {
+        self.display(format_args!("\"{text}\""));
+    }
+
+    pub fn number(&mut self, number: impl itoa::Integer) {
+        self.raw(itoa::Buffer::new().format(number));
+    }
+
+    pub fn flag(&mut self, flag: bool) {
+        self.raw(if flag { "true" } else { "false" });
+    }
+
+    pub fn optional(&mut self, text: Option<&str>) {
+        match text {
+            Some(text) => self.text(text),
+            None => self.raw("null"),
+        }
+    }
+
     pub fn text(&mut self, text: &str) {
-        self.joined(&[text]);
+        self.joined([text]);
     }
 
     /// One string made of several parts.
-    pub fn joined(&mut self, parts: &[&str]) {
+    pub fn joined<'a>(&mut self, parts: impl IntoIterator<Item = &'a str>) {
         self.0.push(b'"');
         for part in parts {
             self.escape(part);
@@ -69,11 +106,15 @@ impl Writer {
                 ' '..='\u{ffff}' => self.raw(character.encode_utf8(&mut [0; 4])),
                 _ => {
                     for unit in character.encode_utf16(&mut [0; 2]) {
-                        write!(self.0, "\\u{unit:04X}").expect("a vector takes every write");
+                        self.display(format_args!("\\u{unit:04X}"));
                     }
                 }
             }
         }
+    }
+
+    pub fn into_string(self) -> String {
+        String::from_utf8(self.0).expect("only text was written")
     }
 
     pub fn finish(self, status: StatusCode) -> Response<Bytes> {

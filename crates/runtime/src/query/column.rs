@@ -20,6 +20,8 @@ pub enum Column {
     /// The id in the model of the element that the row stands at.
     Element,
     ElementName,
+    /// The element, if the execution is active.
+    ActiveElement,
 
     Created,
     Ended,
@@ -28,7 +30,11 @@ pub enum Column {
     Due,
 
     BusinessKey,
+    /// The business key, on the root execution only.
+    OwnBusinessKey,
     BusinessStatus,
+    /// `running`, `completed` or `cancelled`.
+    State,
     StartUser,
     StartElement,
     EndElement,
@@ -54,7 +60,6 @@ pub enum Column {
 
     /// `timer`, `message` or `externalWorker`.
     JobType,
-    Correlation,
     Retries,
     Failure,
     LockOwner,
@@ -71,12 +76,16 @@ pub enum Column {
     ParentDeployment,
     Resource,
     Diagram,
+    /// No later version has the same key and tenant.
+    Latest,
     HasDiagram,
     HasStartForm,
 
     FirstName,
     LastName,
     Email,
+    /// A user's groups or a group's users. It holds many values, and a test passes if one of them does.
+    Member,
 
     /// Belongs to case management or to Flowable 5, so native rows always hold null in it.
     Foreign,

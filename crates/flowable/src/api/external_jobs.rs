@@ -1,0 +1,137 @@
+//! What external workers call (`ExternalWorkerAcquireJobResource`, `ExternalWorkerUnacquireJobResource`).
+
+use flowshift_engine::command::JobCommand;
+use flowshift_engine::{Command, Error as EngineError, Name, RowId};
+use flowshift_runtime::index::{Selection, Term};
+use flowshift_runtime::query::{Column, Condition, Found, Query, Test, View};
+use flowshift_runtime::{Applied, Error as RuntimeError};
+use futures_util::future::join_all;
+
+use super::call::{AT_ONCE, no_content, ok};
+use super::render::{Shown, Style, in_hash_order};
+use super::{Answer, Call};
+use crate::List;
+use crate::error::{Label, Result, bad_request};
+use crate::route::Resource;
+use crate::wire::Object;
+
+pub async fn acquire(call: &Call<'_>) -> Answer {
+    let body = call.body()?;
+    let body = body.object()?;
+    let required = |field| bad_request(format!("{field} is required"));
+    let lock = body.duration("lockDuration")?;
+    let topic = body.filled("topic")?.ok_or_else(|| required("topic"))?;
+    let lock = lock.ok_or_else(|| required("lockDuration"))?;
+    let worker = body.filled("workerId")?.ok_or_else(|| required("workerId"))?;
+    let wanted = usize::try_from(body.integer("numberOfTasks")?.unwrap_or(1)).ok().filter(|wanted| *wanted > 0);
+    let wanted = wanted.ok_or_else(|| bad_request("requested number of jobs must not be smaller than 1"))?;
+
+    let until = call.runtime.now().plus_millis(lock.saturating_abs());
+    let acquired = match body.text("scopeType")?.as_deref() {
+        None | Some("bpmn") => lock_jobs(call, topic, wanted, &JobCommand::Acquire { worker, until }).await?,
+        Some(_) => Vec::new(),
+    };
+    let style = Style::of(List::ExternalJobs);
+    ok(|out| {
+        out.array(&acquired, |out, (job, applied)| {
+            let variables = applied.outcome.variables.iter().map(|(name, value)| Shown { name, value, scope: None });
+            out.object(|out| {
+                call.write_row_fields(out, View::live(&applied.snapshot, &call.registry), job.serial, &style);
+                out.key("variables")
+                    .array(in_hash_order(variables), |out, variable| call.write_variable(out, variable, None));
+            });
+        });
+    })
+}
+
+/// A job that another worker has just taken, or whose instance is busy, is passed over for the next.
+async fn lock_jobs(call: &Call<'_>, topic: Name, wanted: usize, lock: &JobCommand) -> Result<Vec<(RowId, Applied)>> {
+    call.runtime.refresh().await?;
+    let free = Selection { until: Some(call.runtime.now()), ..Selection::of(Term::Topic(topic)) };
+    let mut scan = call.runtime.scan(&free, wanted);
+    let (mut acquired, mut failure) = (Vec::new(), None);
+    while acquired.len() < wanted {
+        let jobs = match scan.take(AT_ONCE.min(wanted - acquired.len())).await {
+            Ok(jobs) if jobs.is_empty() => break,
+            Ok(jobs) => jobs,
+            Err(error) => {
+                failure = Some(error);
+                break;
+            }
+        };
+        let attempts = jobs
+            .iter()
+            .map(|job| call.runtime.execute(job.tree, Command::Job(job.serial, lock.clone()), call.user.as_ref()));
+        for (job, attempt) in jobs.iter().zip(join_all(attempts).await) {
+            match attempt {
+                Ok(applied) => acquired.push((*job, applied)),
+                Err(
+                    RuntimeError::Engine(EngineError::Conflict(_) | EngineError::NotFound(_)) | RuntimeError::NotOwned,
+                ) => {}
+                Err(error) => failure = Some(error),
+            }
+        }
+    }
+    // Jobs that are locked must reach their worker, whatever happened to others.
+    failure.filter(|_| acquired.is_empty()).map_or(Ok(acquired), |error| Err(error.into()))
+}
+
+/// A worker's word on a job that it holds.
+pub async fn report(call: &Call<'_>, report: Resource) -> Answer {
+    let body = call.body()?;
+    let body = body.object()?;
+    let worker = worker(&body, if report == Resource::Unacquire { "worker id" } else { "workerId" })?;
+    let reported = call.change(List::ExternalJobs, |job| {
+        let worker = worker.clone();
+        if job.cell(Column::LockOwner).as_text() != Some(&worker) {
+            return Err(Label::Forbidden.because(format!("{worker} does not hold a lock on the requested job")));
+        }
+        let variables = || call.converter().pairs(&body, "variables");
+        let command = match report {
+            Resource::CompleteJob => JobCommand::Complete { worker, variables: variables()? },
+            Resource::BpmnError => {
+                JobCommand::BpmnError { worker, code: body.name("errorCode")?, variables: variables()? }
+            }
+            Resource::Unacquire => JobCommand::Release { worker },
+            Resource::FailJob => JobCommand::Fail {
+                worker,
+                message: body.text("errorMessage")?.map(String::from),
+                details: body.text("errorDetails")?.map(String::from),
+                retries: body.integer("retries")?,
+                wait_millis: body.duration("retryTimeout")?,
+            },
+            _ => {
+                let id = call.id();
+                return Err(bad_request(format!(
+                    "Can only terminate CMMN external job. Job with id '{id}' is from scope 'null'"
+                )));
+            }
+        };
+        Ok(Command::Job(job.serial, command))
+    });
+    reported.await?;
+    no_content()
+}
+
+pub async fn release_all(call: &Call<'_>) -> Answer {
+    let body = call.body()?;
+    let body = body.object()?;
+    let (worker, tenant) = (worker(&body, "worker id")?, body.filled("tenantId")?);
+    let held = Query::all(List::ExternalJobs, vec![Condition::Column(Column::LockOwner, Test::equals(&worker))]);
+    let mut commands = Vec::new();
+    for found in call.runtime.query(&held).await?.rows {
+        let Found::Stored(loaded, job) = found else { continue };
+        let own_tenant =
+            loaded.view().record(List::ExternalJobs, job).map(|job| job.cell(Column::Tenant)).unwrap_or_default();
+        if tenant.is_some() && own_tenant.as_text() != tenant.as_deref() {
+            return Err(bad_request("provided worker id has external worker jobs from different tenant."));
+        }
+        commands.push((loaded.snapshot.id(), Command::Job(job, JobCommand::Release { worker: worker.clone() })));
+    }
+    call.execute_all(commands).await?;
+    no_content()
+}
+
+fn worker(body: &Object<'_>, called: &str) -> Result<Name> {
+    body.filled("workerId")?.ok_or_else(|| bad_request(format!("{called} is required")))
+}

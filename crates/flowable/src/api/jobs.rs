@@ -1,0 +1,69 @@
+//! Actions on jobs (`JobResource`).
+
+use flowshift_engine::Command;
+use flowshift_engine::command::JobCommand;
+
+use super::call::{file, no_content};
+use super::{Answer, Call};
+use crate::List;
+use crate::error::{Label, Result, bad_request, not_implemented};
+use crate::wire::Object;
+
+pub async fn act(call: &Call<'_>, queue: List) -> Answer {
+    let command = action(call, queue, &call.body()?.object()?)?;
+    call.change(queue, |job| Ok(Command::Job(job.serial, command.clone()))).await?;
+    no_content()
+}
+
+fn action(call: &Call<'_>, queue: List, body: &Object<'_>) -> Result<JobCommand> {
+    let reschedules = call.dialect.reschedules_timers();
+    let only = |supported| Err(bad_request(format!("Invalid action, only {supported} supported.")));
+    match (queue, body.text("action")?.as_deref()) {
+        (List::Jobs, Some("execute")) => Ok(JobCommand::Execute),
+        (List::Jobs, _) => only("'execute' is"),
+        (_, Some("move")) => Ok(JobCommand::Move),
+        (List::TimerJobs, Some("reschedule")) if reschedules => match body.text("dueDate")? {
+            Some(due) => Ok(JobCommand::Reschedule { due: due.into() }),
+            None => Err(bad_request(
+                "Invalid reschedule timer action. Reschedule timer actions must have a valid due date.",
+            )),
+        },
+        (List::TimerJobs, _) => only(if reschedules { "'move' or 'reschedule' are" } else { "'move' is" }),
+        (_, Some("moveToHistoryJob")) => Err(not_implemented("The action moveToHistoryJob", "asynchronous history")),
+        _ => only("'move' or 'moveToHistoryJob' is"),
+    }
+}
+
+pub async fn revive_many(call: &Call<'_>) -> Answer {
+    let body = call.body()?;
+    let body = body.object()?;
+    let command = action(call, List::DeadLetterJobs, &body)?;
+    let ids = body.texts("jobIds")?.ok_or_else(|| bad_request("Provided job id list is null"))?;
+    let (jobs, unknown) = call.stored_all(List::DeadLetterJobs, &ids).await?;
+    if !unknown.is_empty() {
+        return Err(Label::NotFound
+            .because(format!("Could not find a dead letter job(s) with id(s) {{{}}}", unknown.join(","))));
+    }
+    call.execute_all(jobs.into_iter().map(|job| (job.tree(), Command::Job(job.serial, command.clone()))).collect())
+        .await?;
+    no_content()
+}
+
+pub async fn delete(call: &Call<'_>, queue: List) -> Answer {
+    call.change(queue, |job| Ok(Command::Job(job.serial, JobCommand::Delete))).await?;
+    no_content()
+}
+
+pub async fn stacktrace(call: &Call<'_>, queue: List) -> Answer {
+    let found = call.stored(queue).await?;
+    let failure = found.view().tree.jobs.get(found.serial).and_then(|job| job.failure.as_ref());
+    let details = failure.and_then(|failure| failure.details.clone()).ok_or_else(|| {
+        let job = match queue {
+            List::Jobs => "Job",
+            List::TimerJobs => "Timer job",
+            _ => "Suspended job",
+        };
+        Label::NotFound.because(format!("{job} with id '{}' does not have an exception stacktrace.", call.id()))
+    })?;
+    file("text/plain;charset=UTF-8", details)
+}

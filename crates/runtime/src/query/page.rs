@@ -1,0 +1,243 @@
+//! Runs a query.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use flowshift_engine::{RowId, Serial, TreeId};
+use futures_util::future::{try_join, try_join_all};
+
+use super::matcher::Matcher;
+use super::plan::{self, Pass, Plan, Reach};
+use super::ranking::{Ranked, Ranking};
+use super::view::is_kept;
+use super::{Column, Condition, Entry, Found, List, Loaded, Page, Query, Record, Test, View};
+use crate::index::{Selection, Term};
+use crate::registry::Registry;
+use crate::{Error, Runtime};
+
+/// How many members of an index are followed to their trees at a time.
+const BATCH: usize = 256;
+/// Past this offset the rows that lead are remembered by id, and the page's trees are loaded again.
+const NEAR_START: usize = 256;
+/// With more suspended tasks and sub-tasks than this, an index is no longer corrected for them.
+const MOST_EXCEPTIONS: usize = 10_000;
+
+impl Runtime {
+    pub async fn query(&self, query: &Query) -> Result<Page, Error> {
+        let pinned = plan::pinned_ids(query).filter(|_| !query.list.is_registered());
+        // Other replicas add tenants and definitions, which an index is read by.
+        let registry = if pinned.is_some() { self.registry() } else { self.refresh().await? };
+        if !is_kept(query.list, registry.profile().history) {
+            return Ok(Page::default());
+        }
+        let search = Search { runtime: self, query, registry: &registry };
+        let mut ranking = Ranking::new(query, registry.profile());
+        let has_entries = search.offer_entries(&mut ranking);
+        if let Some(ids) = pinned {
+            let trees: BTreeSet<TreeId> = self.locate_all(ids).await?.into_iter().flatten().collect();
+            for trees in Vec::from_iter(trees).chunks(BATCH) {
+                let roots: Vec<RowId> = trees.iter().map(|tree| tree.row(Serial::ROOT)).collect();
+                search.offer_rows(&roots, Reach::Tree, &mut ranking).await?;
+            }
+        } else if !query.list.is_registered() {
+            let plan = search.narrowest_plan().await?;
+            if !has_entries && let Some(page) = search.page_from_index(&plan).await? {
+                return Ok(page);
+            }
+            for pass in &plan.passes {
+                search.offer_pass(pass, &mut ranking).await?;
+            }
+        }
+        search.finish(ranking).await
+    }
+}
+
+struct Search<'a> {
+    runtime: &'a Runtime,
+    query: &'a Query,
+    registry: &'a Registry,
+}
+
+impl Search<'_> {
+    async fn narrowest_plan(&self) -> Result<Plan, Error> {
+        let mut plans = plan::plans(self.query, self.registry);
+        let mut best = 0;
+        if plans.len() > 1 {
+            let mut sizes = Vec::new();
+            for plan in &plans {
+                sizes.push(try_join_all(plan.passes.iter().map(|pass| self.runtime.count(&pass.selection))));
+            }
+            let sizes = try_join_all(sizes).await?;
+            best = (0..plans.len()).min_by_key(|&position| sizes[position].iter().sum::<u64>()).unwrap_or(0);
+        }
+        Ok(plans.swap_remove(best))
+    }
+
+    /// Loads no tree but those of the page. `None` if the index does not answer the whole query.
+    async fn page_from_index(&self, plan: &Plan) -> Result<Option<Page>, Error> {
+        let Query { start, size, .. } = *self.query;
+        let Some(selection) = plan.ordered(self.query) else { return Ok(None) };
+        let Some(excluded) = self.exceptions(plan, &selection).await? else { return Ok(None) };
+        let rows = async {
+            let mut scan = self.runtime.scan(&selection, start.saturating_add(size));
+            let (mut rows, mut ids, mut skipped) = (Vec::new(), Vec::new(), 0);
+            // A row that changed since the index was read is dropped, and the next takes its place.
+            while rows.len() < size {
+                let next = scan.next().await?;
+                match next {
+                    Some(id) if excluded.contains(&id) => {}
+                    Some(_) if skipped < start => skipped += 1,
+                    _ => ids.extend(next),
+                }
+                if next.is_none() || ids.len() == BATCH.min(size - rows.len()) {
+                    rows.extend(self.load_rows(&std::mem::take(&mut ids), self.query.conditions.iter()).await?);
+                }
+                if next.is_none() {
+                    break;
+                }
+            }
+            Ok(rows)
+        };
+        let (rows, count) = try_join(rows, self.runtime.count(&selection)).await?;
+        let rows: Vec<Found> = rows.into_iter().map(|(_, found)| found).collect();
+        let shown = if rows.is_empty() { 0 } else { start + rows.len() };
+        Ok(Some(Page { rows, total: count.saturating_sub(excluded.len() as u64).max(shown as u64) }))
+    }
+
+    /// The members of the selection that fail the conditions which it does not answer. `None` if they are not few.
+    async fn exceptions(&self, plan: &Plan, selection: &Selection) -> Result<Option<BTreeSet<RowId>>, Error> {
+        let conditions = &self.query.conditions;
+        let is_tasks = matches!(self.query.list, List::Tasks | List::HistoricTasks);
+        let mut spares_usual_tasks = false;
+        for (_, condition) in conditions.iter().enumerate().filter(|(position, _)| !plan.answered.contains(position)) {
+            let tenant = plan::tenant_of(self.query.list, condition, self.registry);
+            match condition {
+                Condition::Column(Column::Foreign, _) => {}
+                Condition::Column(Column::Assignee, Test::Null(true))
+                    if selection.terms.iter().all(|term| matches!(term, Term::Candidate(_))) => {}
+                _ if tenant.is_some() && tenant == selection.tenant => spares_usual_tasks |= is_tasks,
+                Condition::Column(Column::Parent, Test::Null(true)) if is_tasks => spares_usual_tasks = true,
+                Condition::Column(Column::Suspended, test) if is_tasks && test.passes(&false.into()) => {
+                    spares_usual_tasks = true
+                }
+                _ => return Ok(None),
+            }
+        }
+        let mut excluded = BTreeSet::new();
+        if spares_usual_tasks {
+            let unusual = Selection { tenant: selection.tenant.clone(), ..Selection::of(Term::UnusualTasks) };
+            let unusual = self.runtime.scan(&unusual, BATCH).take(MOST_EXCEPTIONS + 1).await?;
+            if unusual.len() > MOST_EXCEPTIONS {
+                return Ok(None);
+            }
+            for ids in unusual.chunks(BATCH) {
+                let indexed: Vec<&Condition> = plan.answered.iter().map(|position| &conditions[*position]).collect();
+                let selected = self.load_rows(ids, indexed.into_iter()).await?;
+                excluded.extend(selected.iter().filter(|(_, found)| !self.matches(found)).map(|(id, _)| *id));
+            }
+        }
+        Ok(Some(excluded))
+    }
+
+    fn matches(&self, found: &Found) -> bool {
+        let Found::Stored(loaded, serial) = found else { return false };
+        let matcher = Matcher::new(loaded.view(), &self.query.conditions);
+        loaded.view().listed(self.query.list, *serial).is_some_and(|record| matcher.accepts(&record))
+    }
+
+    /// Those of some rows that exist and meet the conditions, in the same order.
+    async fn load_rows<'c>(
+        &self,
+        ids: &[RowId],
+        conditions: impl Iterator<Item = &'c Condition> + Clone,
+    ) -> Result<Vec<(RowId, Found)>, Error> {
+        let mut found = BTreeMap::new();
+        for (loaded, serials) in self.load_trees(ids).await? {
+            let matcher = Matcher::new(loaded.view(), conditions.clone().collect::<Vec<_>>());
+            let records = serials.iter().filter_map(|serial| loaded.view().listed(self.query.list, *serial));
+            for Record { serial, .. } in records.filter(|record| matcher.accepts(record)) {
+                found.insert(loaded.snapshot.id().row(serial), Found::Stored(loaded.clone(), serial));
+            }
+        }
+        Ok(ids.iter().filter_map(|id| found.remove_entry(id)).collect())
+    }
+
+    /// The trees of some rows, each once and with the serials of its rows.
+    async fn load_trees(&self, ids: &[RowId]) -> Result<Vec<(Arc<Loaded>, BTreeSet<Serial>)>, Error> {
+        let mut trees: BTreeMap<TreeId, BTreeSet<Serial>> = BTreeMap::new();
+        for id in ids {
+            trees.entry(id.tree).or_default().insert(id.serial);
+        }
+        let loaded = try_join_all(trees.keys().map(|tree| self.runtime.load_for(self.query.list, *tree))).await?;
+        Ok(loaded.into_iter().zip(trees.into_values()).collect())
+    }
+
+    /// Whether the registry has rows for the query.
+    fn offer_entries(&self, ranking: &mut Ranking<'_>) -> bool {
+        if !self.query.list.is_registered() && !self.query.start_events {
+            return false;
+        }
+        let mut entries = Entry::all(self.query.list, self.registry);
+        entries.retain(|entry| self.query.conditions.iter().all(|condition| entry.meets(condition, self.registry)));
+        let has_entries = !entries.is_empty();
+        for entry in entries {
+            let key = entry.cell(self.query.sort, self.registry).into_owned();
+            ranking.offer(Ranked { key, id: None, found: Some(Found::Registered(entry)) });
+        }
+        has_entries
+    }
+
+    async fn offer_pass(&self, pass: &Pass, ranking: &mut Ranking<'_>) -> Result<(), Error> {
+        let mut scan = self.runtime.scan(&pass.selection, BATCH);
+        loop {
+            let mut members = scan.take(BATCH).await?;
+            if members.is_empty() {
+                return Ok(());
+            }
+            members.retain(|member| pass.reach != Reach::Tree || member.serial == Serial::ROOT);
+            self.offer_rows(&members, pass.reach, ranking).await?;
+        }
+    }
+
+    async fn offer_rows(&self, members: &[RowId], reach: Reach, ranking: &mut Ranking<'_>) -> Result<(), Error> {
+        for (loaded, serials) in self.load_trees(members).await? {
+            let matcher = Matcher::new(loaded.view(), &self.query.conditions);
+            for record in reached(loaded.view(), self.query.list, reach, &serials) {
+                if matcher.accepts(&record) {
+                    ranking.offer(Ranked {
+                        key: record.cell(self.query.sort).into_owned(),
+                        id: Some(loaded.snapshot.id().row(record.serial)),
+                        found: (self.query.start <= NEAR_START).then(|| Found::Stored(loaded.clone(), record.serial)),
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn finish(&self, ranking: Ranking<'_>) -> Result<Page, Error> {
+        let (page, total) = ranking.finish();
+        let missing: Vec<RowId> = page.iter().filter(|row| row.found.is_none()).filter_map(|row| row.id).collect();
+        let mut reloaded = BTreeMap::new();
+        for ids in missing.chunks(BATCH) {
+            reloaded.extend(self.load_rows(ids, self.query.conditions.iter()).await?);
+        }
+        let rows = page.into_iter().filter_map(|row| row.found.or_else(|| reloaded.remove(&row.id?))).collect();
+        Ok(Page { rows, total })
+    }
+}
+
+fn reached<'a>(view: View<'a>, list: List, reach: Reach, members: &BTreeSet<Serial>) -> Vec<Record<'a>> {
+    let listed = |serial| view.listed(list, serial);
+    match reach {
+        Reach::Row | Reach::PerhapsRow => members.iter().copied().filter_map(listed).collect(),
+        Reach::Subscriber => {
+            members.iter().filter_map(|serial| listed(view.tree.subscriptions.get(*serial)?.execution)).collect()
+        }
+        Reach::Instance => {
+            view.records(list).filter(|record| record.instance().is_some_and(|it| members.contains(&it))).collect()
+        }
+        Reach::Tree => view.records(list).collect(),
+        Reach::FinishedInTree => view.records(list).filter(|record| record.ending.is_some()).collect(),
+    }
+}
