@@ -135,15 +135,6 @@ impl Place<'_> {
     pub fn line(line: u32) -> Self {
         Self { line, element: None }
     }
-
-    /// Whether HTTP tasks may call a `host:port` of [`Needs::hosts`]. Only a runtime that makes calls knows.
-    fn reaches(&self, _host: &str) -> bool {
-        true
-    }
-
-    fn sends_mail(&self) -> bool {
-        true
-    }
 }
 
 impl<'a> From<&'a Node> for Place<'a> {

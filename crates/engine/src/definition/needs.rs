@@ -63,6 +63,15 @@ pub trait Bound {
     fn callees(&self, _process: &str, _call_activity: &str) -> Option<&[String]> {
         None
     }
+
+    /// Whether HTTP tasks may call a `host:port` of [`Needs::hosts`]. Only a runtime that makes calls knows.
+    fn reaches(&self, _host: &str) -> bool {
+        true
+    }
+
+    fn sends_mail(&self) -> bool {
+        true
+    }
 }
 
 /// No bindings file.
