@@ -1,6 +1,7 @@
 //! The command line: one module for each command.
 
 mod calls;
+mod check;
 mod connect;
 
 use clap::{Parser, Subcommand};
@@ -17,7 +18,10 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Find out which definitions can run natively, and what blocks the others
+    Check(check::Args),
+}
 
 /// How a command that could run has ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +33,8 @@ pub enum Verdict {
 
 impl Command {
     pub async fn run(self, file: config::File) -> anyhow::Result<Verdict> {
-        match self {}
+        match self {
+            Self::Check(args) => check::run(args).await,
+        }
     }
 }

@@ -1,0 +1,73 @@
+//! Finds models in files, archives and folders.
+
+use std::collections::HashSet;
+use std::fs;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use flowshift_engine::Dialect;
+use flowshift_engine::definition::{self, Bound, MAX_MODEL_BYTES};
+use flowshift_flowable::archive;
+use flowshift_runtime::is_model_file;
+
+use super::report::File;
+
+pub fn read(paths: &[PathBuf], dialect: Dialect, bound: &dyn Bound) -> anyhow::Result<Vec<File>> {
+    let mut search = Search { dialect, bound, seen: HashSet::new(), files: Vec::new() };
+    for path in paths {
+        search.visit(path, true)?;
+    }
+    ensure!(!search.files.is_empty(), "found no model: their names end in .bpmn or .bpmn20.xml");
+    Ok(search.files)
+}
+
+struct Search<'b> {
+    dialect: Dialect,
+    bound: &'b dyn Bound,
+    /// So that a link which leads in a circle, or a file named twice, is visited once.
+    seen: HashSet<PathBuf>,
+    files: Vec<File>,
+}
+
+impl Search<'_> {
+    /// A file that the user has named is read whatever its name ends in.
+    fn visit(&mut self, path: &Path, is_named: bool) -> anyhow::Result<()> {
+        let name = path.display().to_string();
+        let lower_case = name.to_lowercase();
+        let is_archive = lower_case.ends_with(".zip") || lower_case.ends_with(".bar");
+        let is_wanted = is_named || is_archive || is_model_file(&lower_case) || path.is_dir();
+        if !is_wanted || !self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.into())) {
+            return Ok(());
+        }
+        let cannot_read = || format!("cannot read {name}");
+        if path.is_dir() {
+            for entry in visible_entries(path).with_context(cannot_read)? {
+                self.visit(&entry, false)?;
+            }
+        } else if is_archive {
+            let entries = archive::unpack(&fs::read(path).with_context(cannot_read)?).with_context(cannot_read)?;
+            for (entry, bytes) in entries.iter().filter(|(entry, _)| is_model_file(entry)) {
+                self.add(format!("{name}!{entry}"), bytes);
+            }
+        } else {
+            let mut bytes = Vec::new();
+            let just_over_limit = MAX_MODEL_BYTES as u64 + 1;
+            let read = fs::File::open(path).and_then(|file| file.take(just_over_limit).read_to_end(&mut bytes));
+            read.with_context(cannot_read)?;
+            self.add(name, &bytes);
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, name: String, bytes: &[u8]) {
+        self.files.push(File::new(name, definition::read(bytes, self.dialect, self.bound)));
+    }
+}
+
+fn visible_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    entries.retain(|path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
+    entries.sort();
+    Ok(entries)
+}
