@@ -12,6 +12,7 @@ pub struct Job {
     pub instance: Serial,
     pub execution: Serial,
     pub element: Option<Name>,
+    pub element_name: Option<Name>,
     pub kind: JobKind,
     pub queue: JobQueue,
     pub created: Timestamp,

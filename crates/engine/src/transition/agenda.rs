@@ -72,7 +72,7 @@ impl Transition<'_> {
         self.agenda.entered += 1;
         let limit = self.context.limits.steps;
         if self.agenda.entered > limit {
-            return failed(format!("The process passed {limit} elements without waiting, the last being '{element}'"));
+            return failed(format!("The process took {limit} steps without waiting, the last being '{element}'"));
         }
         Ok(())
     }

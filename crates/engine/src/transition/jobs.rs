@@ -16,6 +16,7 @@ impl Transition<'_> {
             instance: self.execution(token.execution)?.instance,
             execution: token.execution,
             element: Some(token.id.clone()),
+            element_name: token.name.clone(),
             queue: home_queue(&kind),
             kind,
             created: self.context.now,

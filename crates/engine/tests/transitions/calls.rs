@@ -17,7 +17,8 @@ fn payment(asynchronous: bool) -> World {
         <serviceTask id="zahlung-ä" flowable:class="Pay" flowable:async="{asynchronous}"/>
         <serviceTask id="book" flowable:class="Book"/>"#
     );
-    let mut world = World::new(&process("main", &elements, &["start approve zahlung-ä book approve", "start aside later"]));
+    let mut world =
+        World::new(&process("main", &elements, &["start approve zahlung-ä book approve", "start aside later"]));
     world.run(&start(Vec::new()));
     world
 }

@@ -39,7 +39,8 @@ fn a_failed_command_changes_nothing_and_any_other_leaves_a_sound_tree() {
         world.run(&start(Vec::new()));
         for _ in 0..40 {
             // A low limit makes commands fail in mid-flight, after they have changed many rows.
-            world.limits = if rng.bool() { Limits { steps: rng.usize(..4), ..Limits::default() } } else { Limits::default() };
+            world.limits =
+                if rng.bool() { Limits { steps: rng.usize(..4), ..Limits::default() } } else { Limits::default() };
             let (command, before) = (any_command(&world, &mut rng), stored(&world.tree));
             if world.attempt(&command).is_ok() {
                 successes += 1;
@@ -69,7 +70,9 @@ fn any_command(world: &World, rng: &mut Rng) -> Command {
         3 => Command::Instance(row, InstanceCommand::Suspend),
         4 => Command::Instance(row, InstanceCommand::Activate),
         5 if row != Serial::ROOT => Command::Instance(row, InstanceCommand::Delete { reason: None }),
-        6 => Command::Instance(Serial::ROOT, InstanceCommand::ChangeState { cancel: vec![here], start: vec![anywhere] }),
+        6 => {
+            Command::Instance(Serial::ROOT, InstanceCommand::ChangeState { cancel: vec![here], start: vec![anywhere] })
+        }
         7 => Command::Execution(row, ExecutionCommand::ChangeState { start: vec![anywhere] }),
         8 => Command::Execution(row, ExecutionCommand::Trigger { variables: Vec::new(), transient: Vec::new() }),
         9 => Command::Execution(Serial::ROOT, ExecutionCommand::AddIteration { activity: here, variables: Vec::new() }),
@@ -88,7 +91,8 @@ fn assert_sound(tree: &Tree, seed: u64) {
         .chain(tree.tasks.iter().filter_map(|(_, row)| row.execution))
         .chain(tree.jobs.iter().map(|(_, row)| row.execution))
         .chain(tree.subscriptions.iter().map(|(_, row)| row.execution));
-    let holders = tree.variables.iter().map(|(_, row)| row.holder()).chain(tree.links.iter().map(|(_, row)| row.holder));
+    let holders =
+        tree.variables.iter().map(|(_, row)| row.holder()).chain(tree.links.iter().map(|(_, row)| row.holder));
     for serial in executions.chain(holders.filter(|&holder| tree.tasks.get(holder).is_none())) {
         assert!(tree.executions.get(serial).is_some(), "seed {seed}: a row hangs on the missing {serial:?}");
     }

@@ -55,7 +55,7 @@ fn too_many_signers_are_refused() {
 fn a_loop_that_never_waits_is_stopped() {
     let mut world = World::new(&process("main", r#"<manualTask id="a"/><manualTask id="b"/>"#, &["start a b a"]));
     world.limits.steps = 1000;
-    let refusal = "The process passed 1000 elements without waiting, the last being 'b'";
+    let refusal = "The process took 1000 steps without waiting, the last being 'b'";
     assert_eq!(world.attempt(&start(Vec::new())), Err(Error::Failed(refusal.into())));
     assert!(world.tree.executions.is_empty());
 }
@@ -73,7 +73,10 @@ fn five_thousand_nested_calls_need_no_stack() {
     let mut world = World::new(&process("main", elements, &["start deeper"]));
     world.run(&start(vec![("depth".into(), 5000.into())]));
     assert_eq!(world.tree.instances.len(), 5001);
-    for ending in [complete(world.tasks_at("bottom")[0]), Command::Instance(Serial::ROOT, InstanceCommand::Delete { reason: None })] {
+    for ending in [
+        complete(world.tasks_at("bottom")[0]),
+        Command::Instance(Serial::ROOT, InstanceCommand::Delete { reason: None }),
+    ] {
         world.attempt(&ending).unwrap();
         assert!(world.tree.is_finished());
         world.tree.roll_back();

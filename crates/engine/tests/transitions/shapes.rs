@@ -59,11 +59,18 @@ impl Shapes {
             }
             5 => self.branches("parallelGateway", depth, runs, |_, _, _| None),
             6 => self.branches("exclusiveGateway", depth, runs, |_, branch, chosen| Some(branch == chosen)),
-            _ => self.branches("inclusiveGateway", depth, runs, |rng, branch, chosen| Some(branch == chosen || rng.bool())),
+            _ => self
+                .branches("inclusiveGateway", depth, runs, |rng, branch, chosen| Some(branch == chosen || rng.bool())),
         }
     }
 
-    fn branches(&mut self, gateway: &str, depth: u32, runs: usize, take: fn(&mut Rng, u8, u8) -> Option<bool>) -> Block {
+    fn branches(
+        &mut self,
+        gateway: &str,
+        depth: u32,
+        runs: usize,
+        take: fn(&mut Rng, u8, u8) -> Option<bool>,
+    ) -> Block {
         let (entry, exit, width) = (self.id(), self.id(), self.rng.u8(2..4));
         let chosen = self.rng.u8(..width);
         let mut xml = format!(r#"<{gateway} id="{entry}"/><{gateway} id="{exit}"/>"#);

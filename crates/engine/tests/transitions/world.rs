@@ -85,7 +85,10 @@ impl World {
 
     /// How many visits to an element have ended.
     pub fn visits(&self, element: &str) -> usize {
-        self.journal.iter().filter(|past| matches!(past, Past::Activity { row, .. } if *row.element == *element)).count()
+        self.journal
+            .iter()
+            .filter(|past| matches!(past, Past::Activity { row, .. } if *row.element == *element))
+            .count()
     }
 }
 
@@ -123,7 +126,9 @@ pub fn process(key: &str, elements: &str, paths: &[&str]) -> String {
     let mut xml = format!(r#"<process id="{key}"><startEvent id="start"/>{elements}"#);
     for path in paths {
         let ids: Vec<_> = path.split(' ').collect();
-        xml.extend(ids.windows(2).map(|pair| format!(r#"<sequenceFlow sourceRef="{}" targetRef="{}"/>"#, pair[0], pair[1])));
+        xml.extend(
+            ids.windows(2).map(|pair| format!(r#"<sequenceFlow sourceRef="{}" targetRef="{}"/>"#, pair[0], pair[1])),
+        );
     }
     xml + "</process>"
 }

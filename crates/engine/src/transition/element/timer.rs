@@ -45,8 +45,12 @@ impl Transition<'_> {
         if let Some(next) = next {
             let kind = JobKind::Timer { repeat: next.repeat.map(Into::into), end };
             let (queue, created, due) = (JobQueue::Timer, self.context.now, Some(next.due));
+            // Flowable gives a repeated timer the element's id for a name.
+            let element_name = job.element.clone();
             let serial = self.tree.new_serial()?;
-            self.tree.jobs.insert(serial, Job { kind, queue, created, due, failure: None, ..job.clone() });
+            self.tree
+                .jobs
+                .insert(serial, Job { kind, queue, created, due, element_name, failure: None, ..job.clone() });
         }
         Ok(())
     }
