@@ -1,0 +1,252 @@
+//! Evidence in the runtime's store, where replicas and later runs find it.
+//!
+//! Each run of a gateway keeps an account of its own for each definition, so no two ever write one field.
+//! Readers add the accounts up.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use flowshift_engine::time::Timestamp;
+use flowshift_runtime::registry::DefinitionRecord;
+use flowshift_runtime::store::StoreError;
+use flowshift_runtime::{Error, Runtime};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::readiness::Case;
+use super::witness::name_of;
+use super::{Coverage, Evidence, Policy, Readiness};
+use crate::report::DefinitionReport;
+
+/// Hashes of JSON values, whose layout changes only by added fields. The store's format version covers them.
+const DEFINITIONS: &str = "evidence";
+const DECISIONS: &str = "evidence-decisions";
+const BINDINGS: &str = "evidence-bindings";
+const REPLICAS: &str = "shadow-replicas";
+
+/// A replica that has been silent this long is taken for dead.
+const SILENCE_MILLIS: i64 = 30_000;
+
+/// Whether a version of a definition may move to the native engine.
+pub async fn readiness(runtime: &Runtime, definition: &Arc<DefinitionRecord>) -> Result<Readiness, Error> {
+    let ledger = Ledger::new(runtime.clone());
+    let evidence = ledger.evidence(&definition.id, &ledger.replicas().await?).await?;
+    Ok(ledger.judge(definition, &evidence).await?.0)
+}
+
+#[derive(Clone)]
+pub struct Ledger {
+    runtime: Runtime,
+}
+
+/// What one run has added to the evidence about one definition.
+#[derive(Default, Serialize, Deserialize)]
+struct Account {
+    /// The number of the last deposit, so that one which is sent again is not counted twice.
+    deposits: u64,
+    evidence: Evidence,
+}
+
+/// A replica's sign of life.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct Heartbeat {
+    pub at: Timestamp,
+    pub started: Timestamp,
+    /// Flows with writes that have not been compared yet.
+    pub waiting: u64,
+    /// The writes before this time are in the evidence.
+    pub compared_until: Timestamp,
+}
+
+impl Ledger {
+    pub fn new(runtime: Runtime) -> Self {
+        Self { runtime }
+    }
+
+    /// Records the operator's word that no Java around the models is lost by moving them.
+    pub async fn declare(&self) -> Result<(), Error> {
+        self.put(DECISIONS, "declared", &self.runtime.now()).await
+    }
+
+    /// Accepts the outside changes seen so far, and says how many that newly covers.
+    pub async fn explain(&self, definition: &str) -> Result<u64, Error> {
+        let seen = self.evidence(definition, &BTreeMap::new()).await?.counts.outside_changes;
+        let explained: u64 = self.get(DECISIONS, &explained(definition)).await?.unwrap_or_default();
+        self.put(DECISIONS, &self::explained(definition), &seen).await?;
+        Ok(seen.saturating_sub(explained))
+    }
+
+    /// Forgets all evidence about a definition.
+    pub async fn reset(&self, definition: &str) -> Result<(), Error> {
+        let (store, accounts) = (self.runtime.store(), accounts(definition));
+        let runs: Vec<_> = store.get_all(&accounts).await?.into_iter().map(|(run, _)| run).collect();
+        if !runs.is_empty() {
+            store.remove(&accounts, &runs).await?;
+        }
+        Ok(store.remove(DECISIONS, &[explained(definition).into_bytes()]).await?)
+    }
+
+    /// `import` has no settings of its own for this, and so reads the gateway's.
+    pub(crate) async fn set_policy(&self, policy: Policy) -> Result<(), Error> {
+        self.put(DECISIONS, "policy", &policy).await
+    }
+
+    /// `deposit` counts this run's deposits from 1. After an error, send the same one again.
+    pub(crate) async fn deposit(
+        &self,
+        run: &str,
+        deposit: u64,
+        definition: &str,
+        evidence: &Evidence,
+    ) -> Result<(), Error> {
+        let accounts = accounts(definition);
+        let mut account: Account = self.get(&accounts, run).await?.unwrap_or_default();
+        if account.deposits == 0 {
+            self.put(DEFINITIONS, definition, &()).await?;
+        }
+        if account.deposits < deposit {
+            account.deposits = deposit;
+            account.evidence += evidence.clone();
+            self.put(&accounts, run, &account).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn note_bindings(&self, bindings: &[String]) -> Result<(), Error> {
+        for binding in bindings {
+            self.put(BINDINGS, binding, &self.runtime.now()).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn beat(&self, run: &str, heartbeat: &Heartbeat) -> Result<(), Error> {
+        self.put(REPLICAS, run, heartbeat).await
+    }
+
+    pub(crate) async fn sign_off(&self, run: &str) -> Result<(), Error> {
+        Ok(self.runtime.store().remove(REPLICAS, &[run.into()]).await?)
+    }
+
+    /// The runs that are alive, and those that died without signing off.
+    pub(crate) async fn roll_call(&self) -> Result<(BTreeMap<String, Heartbeat>, Vec<String>), Error> {
+        let mut alive: BTreeMap<String, Heartbeat> = self.all(REPLICAS).await?;
+        let now = self.runtime.now();
+        let dead = alive
+            .extract_if(.., |_, heartbeat| heartbeat.at.plus_millis(SILENCE_MILLIS) < now)
+            .map(|(run, _)| run)
+            .collect();
+        Ok((alive, dead))
+    }
+
+    pub(crate) async fn replicas(&self) -> Result<BTreeMap<String, Heartbeat>, Error> {
+        Ok(self.roll_call().await?.0)
+    }
+
+    /// A report on each version that has evidence or is the latest of its key.
+    pub(crate) async fn reports(&self, replicas: &BTreeMap<String, Heartbeat>) -> Result<Vec<DefinitionReport>, Error> {
+        let with_evidence: BTreeMap<String, ()> = self.all(DEFINITIONS).await?;
+        let registry = self.runtime.refresh().await?;
+        let latest: BTreeSet<_> = registry.all_latest().map(|definition| &definition.id).collect();
+        let mut reports = Vec::new();
+        for definition in registry.definitions() {
+            let evidence = match with_evidence.contains_key(&*definition.id) {
+                true => self.evidence(&definition.id, replicas).await?,
+                false if latest.contains(&definition.id) => Evidence::default(),
+                false => continue,
+            };
+            let (readiness, coverage) = self.judge(definition, &evidence).await?;
+            let DefinitionRecord { id, key, version, tenant, .. } = DefinitionRecord::clone(definition);
+            reports.push(DefinitionReport {
+                id,
+                key,
+                version,
+                tenant,
+                trial: None,
+                readiness: Some(readiness),
+                coverage,
+                evidence,
+            });
+        }
+        Ok(reports)
+    }
+
+    async fn evidence(&self, definition: &str, replicas: &BTreeMap<String, Heartbeat>) -> Result<Evidence, Error> {
+        let mut sum = Evidence::default();
+        for (run, Account { mut evidence, .. }) in self.all(&accounts(definition)).await? {
+            if !replicas.contains_key(&run) {
+                evidence.abandon_running();
+            }
+            sum += evidence;
+        }
+        Ok(sum)
+    }
+
+    async fn judge(
+        &self,
+        definition: &Arc<DefinitionRecord>,
+        evidence: &Evidence,
+    ) -> Result<(Readiness, Coverage), Error> {
+        let blockers = self.runtime.blockers(definition).await?;
+        let model = self.runtime.model(&definition.id).await.ok();
+        let coverage =
+            model.as_ref().map(|model| Coverage::of(&model.definition, &evidence.covered)).unwrap_or_default();
+        let mut untried_bindings = Vec::new();
+        for binding in model.iter().flat_map(|model| &model.needs.bindings).map(name_of).collect::<Vec<_>>() {
+            if self.get::<Timestamp>(BINDINGS, &binding).await?.is_none() {
+                untried_bindings.push(binding);
+            }
+        }
+        let (policy, declared, explained_field) = ("policy", "declared", explained(&definition.id));
+        let (policy, declared, explained) = tokio::try_join!(
+            self.get(DECISIONS, policy),
+            self.get::<Timestamp>(DECISIONS, declared),
+            self.get(DECISIONS, &explained_field)
+        )?;
+        let case = Case {
+            key: &definition.key,
+            policy: policy.unwrap_or_default(),
+            evidence,
+            coverage: &coverage,
+            blockers,
+            is_declared: declared.is_some(),
+            explained_outside_changes: explained.unwrap_or_default(),
+            untried_bindings,
+        };
+        Ok((case.judge(), coverage))
+    }
+
+    async fn get<T: DeserializeOwned>(&self, hash: &str, field: &str) -> Result<Option<T>, Error> {
+        let value = self.runtime.store().get(hash, &[field.into()]).await?.pop().flatten();
+        value.map(|value| decode(hash, &value)).transpose()
+    }
+
+    async fn all<T: DeserializeOwned>(&self, hash: &str) -> Result<BTreeMap<String, T>, Error> {
+        let fields = self.runtime.store().get_all(hash).await?;
+        fields
+            .iter()
+            .map(|(field, value)| Ok((String::from_utf8_lossy(field).into_owned(), decode(hash, value)?)))
+            .collect()
+    }
+
+    async fn put(&self, hash: &str, field: &str, value: &impl Serialize) -> Result<(), Error> {
+        let value = serde_json::to_vec(value).map_err(|error| unusable(hash, &error))?;
+        Ok(self.runtime.store().put(hash, &[(field.into(), value)]).await?)
+    }
+}
+
+fn accounts(definition: &str) -> String {
+    format!("{DEFINITIONS}:{definition}")
+}
+
+fn explained(definition: &str) -> String {
+    format!("explained:{definition}")
+}
+
+fn decode<T: DeserializeOwned>(hash: &str, value: &[u8]) -> Result<T, Error> {
+    serde_json::from_slice(value).map_err(|error| unusable(hash, &error))
+}
+
+fn unusable(hash: &str, error: &serde_json::Error) -> Error {
+    StoreError::Unusable(format!("the hash '{hash}' is damaged: {error}")).into()
+}

@@ -1,0 +1,135 @@
+//! A native copy of one of Flowable's flows. It lives in a runtime of its own, on a clock that the traffic sets,
+//! and nothing that it does leaves the process.
+
+mod answers;
+mod ids;
+mod jobs;
+mod requests;
+mod run;
+mod state;
+mod steer;
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, Ordering};
+
+use flowshift_engine::time::Timestamp;
+use flowshift_engine::{Dialect, Name, TreeId};
+use flowshift_flowable::Api;
+use flowshift_runtime::{Runtime, Surroundings, stable_hash};
+
+pub(crate) use self::ids::Ids;
+pub(crate) use self::run::{Cause, Run};
+
+use self::answers::Answers;
+use self::state::Rows;
+use crate::model::{Catalog, Model};
+use crate::step::{Sighting, Snapshot};
+
+pub(crate) struct Twin {
+    catalog: Arc<Catalog>,
+    /// The root's definition, then those that it may call.
+    models: Vec<Arc<Model>>,
+    runtime: Runtime,
+    api: Api,
+    clock: Arc<AtomicI64>,
+    /// How far Flowable's clock is ahead of the one that timed the exchanges.
+    skew_millis: i64,
+    answers: Arc<Answers>,
+    has_jobs: bool,
+    /// `None` until the start has succeeded.
+    tree: Option<TreeId>,
+    ids: Ids,
+    sightings: Vec<Sighting>,
+    /// Set if the twin was steered to a state: the tasks that were finished by then, and so cannot be compared.
+    steered_past: Option<HashSet<Name>>,
+    /// How long the root's path was by then.
+    steered_visits: usize,
+}
+
+impl Twin {
+    pub async fn new(
+        catalog: Arc<Catalog>,
+        models: Vec<Arc<Model>>,
+        instance: &str,
+    ) -> Result<Self, flowshift_runtime::Error> {
+        let clock = Arc::new(AtomicI64::new(0));
+        let answers = Arc::new(Answers::new(models.clone()));
+        let surroundings = Surroundings {
+            clock: Arc::new({
+                let clock = clock.clone();
+                move || Timestamp(clock.load(Ordering::Relaxed))
+            }),
+            seed: stable_hash(instance).into(),
+            outside: Some(answers.clone()),
+            ..Surroundings::default()
+        };
+        let runtime = catalog.stage(&models).await?.sandbox(surroundings);
+        let has_jobs = models.iter().any(|model| model.moves_by_itself);
+        Ok(Self {
+            catalog,
+            models,
+            api: Api::new(runtime.clone()).without_start_events(),
+            runtime,
+            clock,
+            skew_millis: 0,
+            answers,
+            has_jobs,
+            tree: None,
+            ids: Ids::default(),
+            sightings: Vec::new(),
+            steered_past: None,
+            steered_visits: 0,
+        })
+    }
+
+    /// The twin's state under Flowable's ids, or `None` if it never started.
+    pub async fn snapshot(&mut self, flowable: Option<&Snapshot>) -> Option<Snapshot> {
+        let rows = self.paired_rows(flowable).await?;
+        flowable.inspect(|state| rows.pair_timers(&mut self.ids, state));
+        let mut snapshot = rows.snapshot(&self.ids, self.dialect());
+        if let Some((past, flowable)) = self.steered_past.as_ref().zip(flowable) {
+            let tasks = snapshot.instances.iter_mut().flat_map(|instance| &mut instance.tasks);
+            for task in tasks.filter(|task| task.ended.is_some() && past.contains(&task.id)) {
+                flowable.tasks().find(|original| original.id == task.id).inspect(|&original| *task = original.clone());
+            }
+        }
+        Some(snapshot)
+    }
+
+    /// Whether the twin has the definition of every instance in the state.
+    pub fn can_run(&self, state: &Snapshot) -> bool {
+        state.instances.iter().all(|instance| self.model_of(&instance.definition).is_some())
+    }
+
+    /// The elements of the root instance that the twin has passed since it was last steered.
+    pub fn compared_elements<'a>(&self, native: &'a Snapshot) -> impl Iterator<Item = &'a Name> {
+        let visits = native.instances.first().map_or(&[][..], |root| root.visits());
+        visits.iter().skip(self.steered_visits).map(|visit| &visit.element)
+    }
+
+    async fn rows(&self) -> Option<Rows> {
+        let tree = self.runtime.read(self.tree?).await.ok()?;
+        let journal = self.runtime.journal(&tree).await.ok()?;
+        Some(Rows::new(tree, journal))
+    }
+
+    async fn paired_rows(&mut self, flowable: Option<&Snapshot>) -> Option<Rows> {
+        let rows = self.rows().await?;
+        rows.pair(&mut self.ids, flowable, &self.sightings);
+        Some(rows)
+    }
+
+    fn model_of(&self, definition: &str) -> Option<&Arc<Model>> {
+        self.models.iter().find(|model| *model.source.id == *definition)
+    }
+
+    fn dialect(&self) -> Dialect {
+        self.runtime.registry().profile().dialect
+    }
+
+    /// The clock never goes back.
+    fn set_clock(&self, to: Timestamp) {
+        self.clock.fetch_max(to.millis(), Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,101 @@
+//! Puts a client's request to the twin, under the twin's ids.
+
+use bytes::Bytes;
+use flowshift_engine::command::JobCommand;
+use flowshift_engine::value::Json;
+use flowshift_engine::{Command, Name, RowId};
+use flowshift_flowable::upstream::escape;
+use flowshift_flowable::{Entity, Request, Route};
+use http::Response;
+
+use super::Twin;
+use crate::step::{Exchange, Sighting, SightingKind, Step, Subject};
+
+/// The fields of a body that address a row.
+const ID_FIELDS: [&str; 6] = ["taskId", "taskIds", "parentTaskId", "instanceIds", "processInstanceId", "executionId"];
+
+impl Twin {
+    /// The twin's counterpart of the row that a request addresses.
+    pub(super) async fn counterpart(&mut self, entity: Entity, id: &str, step: &Step) -> Option<RowId> {
+        if let Some(known) = self.ids.native(id) {
+            return Some(known);
+        }
+        let rows = self.paired_rows(step.state.as_ref()).await?;
+        let execution = || rows.execution(id, &self.ids, step.state.as_ref(), &self.sightings);
+        self.ids.native(id).or_else(|| execution().filter(|_| entity == Entity::Execution))
+    }
+
+    /// `row` is the counterpart of the subject's row.
+    pub(super) async fn send(
+        &self,
+        exchange: &Exchange,
+        route: &Route,
+        subject: &Subject,
+        row: Option<RowId>,
+    ) -> Response<Bytes> {
+        let mut request = exchange.request();
+        let mut route = route.clone();
+        let native = |id: &str| match subject {
+            Subject::Row(_, addressed) if addressed == id => row,
+            _ => self.ids.native(id),
+        };
+        if let Some((argument, row)) = route.arguments.first_mut().zip(row) {
+            *argument = row.to_string();
+        } else if !matches!(subject, Subject::Start(_) | Subject::Broadcast) {
+            translate_body(&mut request, exchange, native);
+        }
+        if let (Subject::Row(_, id), Some(row)) = (subject, row) {
+            let (plain, escaped, row) = (format!("={id}"), format!("={}", escape(id)), format!("={row}"));
+            let translate = |pair: &str| match pair.strip_suffix(&plain).or(pair.strip_suffix(&escaped)) {
+                Some(name) if name.contains("Id") => format!("{name}{row}"),
+                _ => pair.to_owned(),
+            };
+            request.query = request.query.split('&').map(translate).collect::<Vec<_>>().join("&");
+        }
+        self.api.handle_routed(&route, &request).await
+    }
+
+    /// An acquire goes to no instance in particular, so the twin's job is locked just before it is reported on.
+    pub(super) async fn lock_for_worker(&self, job: RowId, exchange: &Exchange) {
+        let body = exchange.question().unwrap_or_default();
+        let Some(worker) = body.get("workerId").and_then(Json::as_str) else { return };
+        let until = self.runtime.now().plus_millis(1000);
+        let acquire = Command::Job(job.serial, JobCommand::Acquire { worker: worker.into(), until });
+        // If this fails so does the request, and that is the difference to report.
+        _ = self.runtime.execute(job.tree, acquire, None).await;
+    }
+
+    /// The element of Flowable's at which a row stands.
+    pub(super) fn element_of(&self, id: &str, step: &Step) -> Option<Name> {
+        let instances = step.state.iter().flat_map(|state| &state.instances);
+        let by_path = instances.flat_map(|instance| instance.visits()).rfind(|visit| visit.task.as_deref() == Some(id));
+        let sighted = || self.sightings.iter().rfind(|sighting| *sighting.id == *id).map(|it| it.element.clone());
+        by_path.map(|visit| visit.element.clone()).or_else(sighted)
+    }
+
+    /// A task that Flowable showed and the twin has no counterpart for.
+    pub(super) fn unpaired_task(&self) -> Option<&Sighting> {
+        let is_unpaired = |it: &&Sighting| {
+            it.kind == SightingKind::Task
+                && self.ids.native(&it.instance).is_some()
+                && self.ids.native(&it.id).is_none()
+        };
+        self.sightings.iter().find(is_unpaired)
+    }
+}
+
+/// Rows of other flows are left out of a bulk request.
+fn translate_body(request: &mut Request, exchange: &Exchange, native: impl Fn(&str) -> Option<RowId>) {
+    let Some(Json::Object(fields)) = exchange.question() else { return };
+    let id = |json: &Json| {
+        let flowable = json.as_str().map(str::to_owned).or_else(|| Some(json.as_number()?.as_str().to_owned()))?;
+        Some(Json::String(native(&flowable)?.to_string().into()))
+    };
+    let translate = |key: &str, value: &Json| match value.as_array() {
+        _ if !ID_FIELDS.contains(&key) => value.clone(),
+        Some(ids) => ids.iter().filter_map(id).collect::<Vec<_>>().into(),
+        None => id(value).unwrap_or_else(|| value.clone()),
+    };
+    let translated: Json = fields.iter().map(|(key, value)| (key.clone(), translate(key, value))).collect();
+    request.body = translated.to_string().into();
+}

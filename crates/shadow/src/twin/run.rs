@@ -1,0 +1,341 @@
+//! Takes a twin through the exchanges of one step, with Flowable's jobs in between, and compares the answers.
+
+use flowshift_engine::time::Timestamp;
+use flowshift_engine::value::Json;
+use flowshift_engine::{Name, RowId};
+use flowshift_flowable::route::Resource;
+use flowshift_flowable::{Entity, List, Route};
+use http::Method;
+
+use super::Twin;
+use super::jobs::JobLog;
+use crate::compare::Difference;
+use crate::compare::response::{self, Answer};
+use crate::step::{Exchange, Step, Subject};
+use crate::{Reason, Tally};
+
+/// What Flowable says when one transaction loses to another.
+const LOST_RACE: [&str; 5] = [
+    "by another transaction concurrently",
+    "OptimisticLocking",
+    "eadlock",
+    "foreign key constraint",
+    "could not serialize",
+];
+/// What it says when its database or its JVM, not the process, is at fault.
+const BROKE_DOWN: [&str; 4] = ["JDBC Connection", "org.apache.ibatis", "Error querying database", "OutOfMemoryError"];
+/// A job that Flowable ran this close to a write may have come before it or after.
+const RACE_MILLIS: i64 = 50;
+const MAX_SIGHTINGS: usize = 4096;
+
+/// What came of the exchanges of a step.
+#[derive(Default)]
+pub struct Run {
+    /// The writes that were put to the twin or should have been, and the jobs that it ran.
+    pub transitions: u64,
+    /// Writes that may or may not have taken effect.
+    pub unanswered: u64,
+    pub reads: Tally,
+    /// The first answer that differed.
+    pub answer: Option<Differing>,
+    /// Why the twin could not go on to the end of the step.
+    pub halted: Option<Differing>,
+    /// The writes that were put to the twin.
+    pub writes: Vec<Cause>,
+    /// Why a difference would prove nothing.
+    pub doubt: Option<Reason>,
+    pub assumed: Vec<Name>,
+}
+
+pub struct Differing {
+    pub difference: Difference,
+    pub cause: Option<Cause>,
+    pub is_read: bool,
+}
+
+#[derive(Clone)]
+pub struct Cause {
+    /// Its place among the step's exchanges.
+    pub exchange: usize,
+    pub element: Option<Name>,
+}
+
+/// One exchange on its way to the twin.
+struct Turn<'a> {
+    index: usize,
+    exchange: &'a Exchange,
+    route: Route,
+    subject: Subject,
+}
+
+impl Twin {
+    pub async fn run(&mut self, step: &Step) -> Run {
+        self.remember(step);
+        let (mut run, mut jobs) = (Run::default(), JobLog::default());
+        let overlaps = overlaps_with_writes(&step.exchanges);
+        for (index, exchange) in step.exchanges.iter().enumerate() {
+            let Some(route) = exchange.route() else { continue };
+            let turn = Turn { index, exchange, subject: exchange.subject(&route), route };
+            if exchange.is_write() {
+                self.write(&turn, step, &overlaps[index], &mut run, &mut jobs).await;
+            } else if overlaps[index].any || run.halted.is_some() || !self.read(&turn, step, &mut run, &mut jobs).await
+            {
+                run.reads.unverified += 1;
+            }
+        }
+        if let Some(state) = step.state.as_ref().filter(|_| run.halted.is_none()) {
+            self.answers.prepare(step, step.exchanges.len());
+            let shows_jobs = state.instances.iter().all(|instance| instance.path.is_some());
+            while self.follow_one(Some(state), if shows_jobs { Timestamp(i64::MAX) } else { state.at }, &mut jobs).await
+            {
+            }
+        }
+        self.conclude(step, &mut run, jobs).await;
+        run
+    }
+
+    fn remember(&mut self, step: &Step) {
+        if self.sightings.len() > MAX_SIGHTINGS {
+            self.sightings.drain(..MAX_SIGHTINGS / 2);
+        }
+        self.sightings.extend(step.sightings.iter().cloned());
+    }
+
+    async fn conclude(&mut self, step: &Step, run: &mut Run, jobs: JobLog) {
+        run.transitions += jobs.times.len() as u64;
+        run.assumed = self.answers.take_assumed();
+        let doubts = [(jobs.guessed, Reason::Concurrent), (!run.assumed.is_empty(), Reason::AssumedAnswer)];
+        run.doubt = run.doubt.or(doubts.into_iter().find_map(|(applies, reason)| applies.then_some(reason)));
+        if let Some((element, failure)) = jobs.failure {
+            run.halted = Some(differing(Some(element), "job", "ran it", &format!("failed: {failure}"), None));
+        }
+        // With no state to compare, the tasks that lists showed are the best evidence of the path.
+        if step.state.is_none() && !step.sightings.is_empty() && run.halted.is_none() {
+            self.paired_rows(None).await;
+            let missing = self.unpaired_task().map(|task| task.element.clone());
+            run.halted = missing.map(|element| differing(Some(element), "task", "open", "no such task", None));
+        }
+    }
+
+    async fn write(&mut self, turn: &Turn<'_>, step: &Step, overlap: &Overlap, run: &mut Run, jobs: &mut JobLog) {
+        let Turn { exchange, subject, .. } = turn;
+        if exchange.is_unanswered() || exchange.failed_with(&BROKE_DOWN) && !exchange.failed_with(&LOST_RACE) {
+            run.unanswered += 1;
+            run.doubt.get_or_insert(Reason::NoAnswer);
+            return;
+        }
+        // One caller at a time would not have lost a race, and a write that failed changed nothing.
+        let lost_a_race = !exchange.succeeded() && (overlap.any || exchange.failed_with(&LOST_RACE));
+        if lost_a_race || exchange.was_not_admitted() || !self.concerns(turn) {
+            return;
+        }
+        run.transitions += 1;
+        if run.halted.is_some() {
+            return;
+        }
+        if overlap.conflicting {
+            run.doubt.get_or_insert(Reason::Concurrent);
+        }
+        let Ok(row) = self.prepare(turn, step, run, jobs).await else {
+            // Flowable may have refused a row that is long gone, or that only it has for a reason seen elsewhere.
+            if exchange.succeeded() {
+                let cause = self.cause(turn, step);
+                let field = if matches!(subject, Subject::Row(Entity::Task, _)) { "task" } else { "execution" };
+                run.halted = Some(differing(cause.element.clone(), field, "waited there", "did not", Some(cause)));
+            } else {
+                run.transitions -= 1;
+            }
+            return;
+        };
+        if let Some(job) = row.filter(|_| exchange.external_jobs) {
+            self.lock_for_worker(job, exchange).await;
+        }
+        let answer = self.send(exchange, &turn.route, subject, row).await;
+        if matches!(subject, Subject::Start(_)) && answer.status().is_success() {
+            self.born(&step.instance, answer.body());
+        }
+        let cause = self.cause(turn, step);
+        // The fate of a broadcast or a bulk request depends on other flows too.
+        let is_shared = matches!(subject, Subject::Broadcast | Subject::Rows(_)) && answer.status().is_success();
+        let answer = Answer { status: answer.status().as_u16(), body: answer.body() };
+        if let Some(difference) =
+            response::difference(exchange, &answer, &self.ids, self.catalog.ignored()).filter(|_| !is_shared)
+        {
+            let found = Differing { difference, cause: Some(cause.clone()), is_read: false };
+            if exchange.succeeded() != (200..300).contains(&answer.status) {
+                run.halted = Some(found);
+            } else if self.steered_past.is_none() {
+                run.answer.get_or_insert(found);
+            }
+        }
+        // Whether the instance is suspended does not show in its state.
+        if exchange.failed_with(&["uspended"]) && run.halted.is_some() {
+            run.doubt = Some(Reason::OutsideChange);
+        }
+        run.writes.push(cause);
+    }
+
+    /// Says whether the read was compared.
+    async fn read(&mut self, turn: &Turn<'_>, step: &Step, run: &mut Run, jobs: &mut JobLog) -> bool {
+        let Turn { exchange, subject, route, .. } = turn;
+        // Rows other than tasks and instances have no counterpart that lasts. Groups are known only to Flowable.
+        let is_addressable = matches!(subject, Subject::Row(Entity::Task | Entity::Instance, _))
+            && route.arguments.len() <= 1
+            || matches!(route.endpoint.resource, Resource::Variable);
+        let needs_groups = ["candidateUser", "candidateOrAssigned"].iter().any(|filter| {
+            exchange.target.contains(filter) || str::from_utf8(&exchange.body).is_ok_and(|body| body.contains(filter))
+        });
+        if !is_addressable
+            || needs_groups
+            || exchange.status >= 500
+            || exchange.status == 0
+            || exchange.was_not_admitted()
+        {
+            return false;
+        }
+        let Ok(row) = self.prepare(turn, step, run, jobs).await else { return false };
+        let answer = self.send(exchange, route, subject, row).await;
+        let answer = Answer { status: answer.status().as_u16(), body: answer.body() };
+        let Some(difference) = response::difference(exchange, &answer, &self.ids, self.catalog.ignored()) else {
+            run.reads.matched += 1;
+            return true;
+        };
+        // A job's commit does not show in history, so it is not known which side of a read it fell on.
+        let is_unsure = !jobs.times.is_empty()
+            || self.has_job_due(step.state.as_ref(), Timestamp(i64::MAX)).await
+            || self.steered_past.is_some()
+            || difference.field == "response.suspended";
+        if is_unsure || run.answer.is_some() {
+            return false;
+        }
+        run.answer = Some(Differing { difference, cause: Some(self.cause(turn, step)), is_read: true });
+        true
+    }
+
+    /// Whether the write is one for the twin to repeat. Running or moving a job is followed like any other job.
+    fn concerns(&self, turn: &Turn<'_>) -> bool {
+        let Turn { exchange, route, subject, .. } = turn;
+        match (subject, route.endpoint.resource) {
+            (Subject::Row(Entity::Job, _), Resource::CompleteJob | Resource::FailJob | Resource::BpmnError) => {
+                exchange.succeeded()
+            }
+            (Subject::Row(Entity::Job, id), Resource::Item(List::TimerJobs)) => {
+                let reschedules = exchange
+                    .question()
+                    .is_some_and(|body| body.get("action").and_then(Json::as_str) == Some("reschedule"));
+                (reschedules || exchange.method == Method::DELETE) && self.ids.native(id).is_some()
+            }
+            (Subject::Row(Entity::Job, _), _) => false,
+            // Their ids are not paired, and neither moves the flow.
+            (_, Resource::Comment | Resource::Event | Resource::Attachment) => false,
+            (Subject::Broadcast, _) => exchange.succeeded() && self.models.iter().any(|model| model.catches_signals),
+            (Subject::Rows(_), _) => exchange.succeeded(),
+            (subject, _) => matches!(subject, Subject::Start(_) | Subject::Row(..)),
+        }
+    }
+
+    /// Brings the twin to the moment of an exchange, and finds the row that it addresses.
+    async fn prepare(
+        &mut self,
+        turn: &Turn<'_>,
+        step: &Step,
+        run: &mut Run,
+        jobs: &mut JobLog,
+    ) -> Result<Option<RowId>, ()> {
+        let (exchange, state) = (turn.exchange, step.state.as_ref());
+        if matches!(turn.subject, Subject::Start(_)) {
+            self.skew_millis = skew(exchange);
+        }
+        self.answers.prepare(step, turn.index);
+        let began = exchange.began().plus_millis(self.skew_millis);
+        let mut row = None;
+        match &turn.subject {
+            // The jobs that make the row came first, whatever the clocks say.
+            Subject::Row(entity, id) => loop {
+                row = self.counterpart(*entity, id, step).await;
+                if row.is_some() {
+                    break;
+                }
+                let until = if state.is_some() { Timestamp(i64::MAX) } else { began };
+                if !self.follow_one(state, until, jobs).await {
+                    return Err(());
+                }
+            },
+            Subject::Rows(_) => drop(self.paired_rows(state).await),
+            _ => {}
+        }
+        let ran = jobs.times.len();
+        while self.follow_one(state, began, jobs).await {}
+        if exchange.is_write() && self.has_jobs {
+            let ended = began.plus_millis(i64::from(exchange.took / 1000) + RACE_MILLIS);
+            let just_before = jobs.times[ran..].last().is_some_and(|at| at.plus_millis(RACE_MILLIS) > began);
+            if just_before || self.has_job_due(state, ended).await {
+                run.doubt.get_or_insert(Reason::Concurrent);
+            }
+        }
+        self.set_clock(began);
+        self.answers.prepare(step, turn.index + 1);
+        Ok(row)
+    }
+
+    pub(super) fn born(&mut self, instance: &Name, answer: &[u8]) {
+        let answer = Json::parse(answer).unwrap_or_default();
+        if let Some(root) = answer.get("id").and_then(Json::as_str).and_then(RowId::parse) {
+            self.tree = Some(root.tree);
+            self.ids.link(instance.clone(), root);
+        }
+    }
+
+    fn cause(&self, turn: &Turn<'_>, step: &Step) -> Cause {
+        let element = match &turn.subject {
+            Subject::Row(_, id) => self.element_of(id, step),
+            Subject::Start(_) => {
+                self.models.first().and_then(|root| Some(root.deployed[root.deployed.root.initial?].id.clone()))
+            }
+            _ => None,
+        };
+        Cause { exchange: turn.index, element }
+    }
+}
+
+fn differing(element: Option<Name>, field: &str, flowable: &str, native: &str, cause: Option<Cause>) -> Differing {
+    let (field, flowable, native) = (field.to_owned(), flowable.to_owned(), native.to_owned());
+    Differing {
+        difference: Difference { at: Timestamp::default(), element, field, flowable, native },
+        cause,
+        is_read: false,
+    }
+}
+
+/// How far Flowable's clock must be off for the instance to have started during its start request.
+fn skew(start: &Exchange) -> i64 {
+    let started = || start.answer()?.get("startTime")?.as_str()?.parse::<jiff::Timestamp>().ok();
+    let after = started().map_or(0, |started| started.as_millisecond() - start.began().millis());
+    after - after.clamp(0, i64::from(start.took / 1000) + 1)
+}
+
+#[derive(Clone, Default)]
+struct Overlap {
+    /// With any other write.
+    any: bool,
+    /// With a successful write whose order against this one matters.
+    conflicting: bool,
+}
+
+/// The exchanges are in the order in which they began.
+fn overlaps_with_writes(exchanges: &[Exchange]) -> Vec<Overlap> {
+    let mut overlaps = vec![Overlap::default(); exchanges.len()];
+    let sends_variables =
+        |it: &Exchange| it.target.contains("variables") || it.body.windows(7).any(|word| word == b"\"value\"");
+    for (first, a) in exchanges.iter().enumerate() {
+        for (second, b) in exchanges.iter().enumerate().skip(first + 1).take_while(|(_, b)| a.overlaps(b)) {
+            let both_took_effect = [a, b].iter().all(|it| it.is_write() && it.succeeded());
+            let conflicting = both_took_effect && (a.path() == b.path() || sends_variables(a) || sends_variables(b));
+            for (index, other) in [(first, b), (second, a)] {
+                overlaps[index].any |= other.is_write();
+                overlaps[index].conflicting |= conflicting;
+            }
+        }
+    }
+    overlaps
+}
