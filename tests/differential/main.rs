@@ -1,0 +1,62 @@
+//! Runs random models and random steps on a real Flowable and on the native engine, and compares everything that
+//! REST shows after each step. `docs/bpmn.md` says how to make longer runs.
+
+mod case;
+mod choose;
+mod engine;
+mod folder;
+mod generate;
+mod model;
+mod random;
+mod shrink;
+mod state;
+mod step;
+mod tally;
+mod walk;
+
+use std::env;
+use std::path::Path;
+
+use flowshift_engine::Dialect;
+use flowshift_harness::{Client, Flowable, LOGIN, Version};
+
+use crate::engine::Engine;
+use crate::walk::Reference;
+
+const QUICK_RUN: u64 = 20;
+
+#[tokio::test(flavor = "multi_thread")]
+async fn native_walks_match_flowable_7() {
+    compare_with(Version::V7, Dialect::V7).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn native_walks_match_flowable_6() {
+    compare_with(Version::V6, Dialect::V6).await;
+}
+
+async fn compare_with(version: Version, dialect: Dialect) {
+    let (client, _server) = match setting("URL") {
+        Some(url) => (Client::new(&url).login(LOGIN), None),
+        None => {
+            let builder = Flowable::builder(version).property("flowable.async-executor-activate", "false");
+            let server = builder.property("logging.level.root", "off").start().await;
+            (server.client(), Some(server))
+        }
+    };
+    let reference = Reference { flowable: Engine::Flowable(client), dialect };
+    let number = |name, default| setting(name).map_or(default, |text| text.parse().expect("expected a number"));
+    let seed = number("SEED", 0);
+    let tally = match setting("FOLDER") {
+        Some(path) => {
+            folder::walk_folder(&reference, Path::new(&path), seed, &setting("ONLY").unwrap_or_default()).await
+        }
+        None => random::walk_seeds(&reference, seed..seed + number("MODELS", QUICK_RUN), number("SHRINK", 1) > 0).await,
+    };
+    println!("Flowable {version}: {tally}");
+    assert!(tally.different.is_empty() && tally.same > 0, "{tally}");
+}
+
+fn setting(name: &str) -> Option<String> {
+    env::var(format!("DIFFERENTIAL_{name}")).ok()
+}
