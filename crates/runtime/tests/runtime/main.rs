@@ -1,7 +1,11 @@
 //! One suite for both stores. The Redis is real.
 
+mod fixture;
+mod indexes;
+mod jobs;
 mod redis;
 mod store;
+mod transitions;
 
 /// Makes each `async fn(Arc<dyn Store>)` a test of the in-memory store and a test of Redis.
 macro_rules! on_both_stores {

@@ -1,0 +1,80 @@
+//! Work that no request waits for, shared by two workers.
+
+use std::sync::Arc;
+
+use flowshift_harness::eventually;
+use flowshift_harness::models::chain;
+use flowshift_runtime::index::{Selection, Term};
+use flowshift_runtime::store::Store;
+use tokio_util::sync::CancellationToken;
+
+use crate::fixture::{HOUR, Replicas, payment};
+
+crate::on_both_stores!(
+    each_due_timer_calls_once,
+    a_start_timer_starts_one_instance_each_time,
+    a_thrown_signal_reaches_other_trees
+);
+
+async fn each_due_timer_calls_once(store: Arc<dyn Store>) {
+    let replicas = Replicas::on(store).await;
+    let model = format!(
+        r#"<startEvent id="start"/><intermediateCatchEvent id="wait">
+             <timerEventDefinition><timeDuration>PT1H</timeDuration></timerEventDefinition>
+           </intermediateCatchEvent>{}{}"#,
+        payment("pay"),
+        chain(&["start", "wait", "pay"]),
+    );
+    let definition = replicas.deploy("later", &model).await;
+    for _ in 0..100 {
+        replicas.start(&definition).await;
+    }
+    replicas.world.advance(HOUR - 1);
+    replicas.both[0].run_due().await.unwrap();
+    assert_eq!(replicas.world.calls.lock().len(), 0);
+
+    replicas.world.advance(1);
+    let stop = CancellationToken::new();
+    let workers = replicas.both.clone().map(|runtime| {
+        let stop = stop.clone();
+        tokio::spawn(async move { runtime.work(stop).await })
+    });
+    let running = Selection::of(Term::Instances);
+    eventually("the timers to fire", async || (replicas.both[0].count(&running).await == Ok(0)).then_some(())).await;
+    stop.cancel();
+    futures_util::future::try_join_all(workers).await.unwrap();
+    assert_eq!(replicas.world.calls.lock().len(), 100);
+}
+
+async fn a_start_timer_starts_one_instance_each_time(store: Arc<dyn Store>) {
+    let replicas = Replicas::on(store).await;
+    let start = r#"<startEvent id="start"><timerEventDefinition><timeCycle>R3/PT1H</timeCycle></timerEventDefinition></startEvent>"#;
+    replicas.deploy("hourly", &format!(r#"{start}<userTask id="task"/>{}"#, chain(&["start", "task"]))).await;
+    replicas.world.advance(1);
+    for expected in [0, 1, 2, 3, 3] {
+        let [first, second] = &replicas.both;
+        tokio::try_join!(first.run_due(), second.run_due()).unwrap();
+        assert_eq!(first.count(&Selection::of(Term::Instances)).await, Ok(expected));
+        replicas.world.advance(HOUR);
+    }
+    assert!(replicas.both[0].start_timers().await.unwrap().is_empty());
+}
+
+async fn a_thrown_signal_reaches_other_trees(store: Arc<dyn Store>) {
+    let replicas = Replicas::on(store).await;
+    let model = |event: &str| {
+        let signal = r#"<signalEventDefinition signalRef="go"/>"#;
+        format!(
+            r#"<startEvent id="start"/><{event} id="it">{signal}</{event}><userTask id="after"/>{}"#,
+            chain(&["start", "it", "after"])
+        )
+    };
+    let catcher = replicas.deploy("catcher", &model("intermediateCatchEvent")).await;
+    let waiting = [replicas.start(&catcher).await, replicas.start(&catcher).await];
+    replicas.start(&replicas.deploy("thrower", &model("intermediateThrowEvent")).await).await;
+    replicas.both[1].run_due().await.unwrap();
+    for tree in waiting {
+        assert_eq!(replicas.open_elements(tree).await, ["after"]);
+    }
+    assert_eq!(replicas.both[0].count(&Selection::of(Term::Due)).await, Ok(0));
+}
