@@ -3,7 +3,9 @@
 mod admin;
 mod commands;
 mod config;
+mod gateway;
 mod logging;
+mod metrics;
 
 use std::process::ExitCode;
 

@@ -19,7 +19,7 @@ const TIMEOUT: Duration = Duration::from_secs(120);
 #[derive(clap::Args)]
 pub struct AdminArgs {
     /// The admin port of a running gateway
-    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:9090")]
+    #[arg(long, global = true, value_name = "URL", default_value = "http://127.0.0.1:9090")]
     admin: String,
     #[command(flatten)]
     token: TokenArgs,

@@ -1,6 +1,8 @@
 //! The admin API, and its client.
 
 mod client;
+mod routes;
+mod server;
 mod token;
 
 use axum::Json;
@@ -9,6 +11,8 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
 pub use self::client::{AdminArgs, Refusal};
+pub use self::routes::{RouteChange, RouteStatus};
+pub use self::server::router;
 pub use self::token::TokenArgs;
 
 /// The body of every answer that is not a success.

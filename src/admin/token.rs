@@ -13,7 +13,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 #[derive(clap::Args)]
 pub struct TokenArgs {
     /// The admin API's bearer token [default: generated into ~/.local/state/flowshift/admin-token]
-    #[arg(long, value_name = "TOKEN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    #[arg(long, global = true, value_name = "TOKEN", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     admin_token: Option<String>,
 }
 

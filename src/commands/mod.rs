@@ -3,6 +3,12 @@
 mod calls;
 mod check;
 mod connect;
+mod engine;
+mod hash_password;
+mod route;
+mod serve;
+mod shutdown;
+mod worker;
 
 use clap::{Parser, Subcommand};
 
@@ -21,6 +27,14 @@ pub struct Cli {
 pub enum Command {
     /// Find out which definitions can run natively, and what blocks the others
     Check(check::Args),
+    /// Run the gateway: in front of Flowable, or alone once that is retired
+    Serve(Box<serve::Args>),
+    /// Send a share of new instances to the native engine
+    Route(route::Args),
+    /// Run timers and other jobs, apart from the gateways
+    Worker(worker::Args),
+    /// Hash the password on standard input, for a [[user]] table of the configuration file
+    HashPassword,
 }
 
 /// How a command that could run has ended.
@@ -35,6 +49,10 @@ impl Command {
     pub async fn run(self, file: config::File) -> anyhow::Result<Verdict> {
         match self {
             Self::Check(args) => check::run(args).await,
+            Self::Serve(args) => serve::run(*args, file).await,
+            Self::Route(args) => route::run(args).await,
+            Self::Worker(args) => worker::run(args).await,
+            Self::HashPassword => hash_password::run(),
         }
     }
 }

@@ -51,6 +51,14 @@ impl Runtime {
                 model => model?,
             };
             blockers.extend(runnable(&model).err().map(|blocked| blocked.to_string()));
+            let bound = &self.catalog().bound;
+            let unreachable = model.needs.hosts.iter().filter(|host| !bound.reaches(host));
+            blockers.extend(
+                unreachable.map(|host| format!("{} calls {host}: allow that with --allow-host {host}", caller.key)),
+            );
+            if model.needs.sends_mail && !bound.sends_mail() {
+                blockers.push(format!("{} sends mail: name a server with --smtp", caller.key));
+            }
             needs.signals_thrown.extend(model.needs.signals_thrown.iter().cloned());
             needs.signals_caught.extend(model.needs.signals_caught.iter().cloned());
             for key in &model.needs.callees {

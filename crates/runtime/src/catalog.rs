@@ -140,12 +140,11 @@ impl Runtime {
             let source = self.resource(&record.deployment, &record.resource).await?.unwrap_or_default();
             let model = definition::read(&source, dialect, &*self.catalog().bound);
             let mut processes = model.processes.into_iter();
-            let Some(mut process) = processes.find(|process| *process.definition.key == *record.key) else {
+            let Some(process) = processes.find(|process| *process.definition.key == *record.key) else {
                 let cause = model.findings.first().map_or("it holds no such process".into(), ToString::to_string);
                 let message = format!("{} cannot be read from {}: {cause}", record.id, record.resource);
                 return Err(Error::from(flowshift_engine::Error::Unsupported(message)));
             };
-            process.findings.splice(..0, model.findings);
             Ok(Arc::new(process))
         };
         self.catalog().models.get_or_insert_async(&(record.id.clone(), dialect), compile).await

@@ -85,8 +85,7 @@ impl Runtime {
             if !rejections.is_empty() {
                 return Err(EngineError::Failed(format!("Errors while parsing {name}:\n{}", rejections.join("\n"))));
             }
-            for mut process in model.processes {
-                process.findings.extend(model.findings.iter().cloned());
+            for process in model.processes {
                 runnable(&process)?;
                 if !keys.insert(process.definition.key.clone()) {
                     let key = &process.definition.key;

@@ -39,8 +39,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 const LARGEST_ANSWER: usize = 256 << 20;
 const PAGE: usize = 1000;
 
-pub type BoxError = Box<dyn StdError + Send + Sync>;
-pub type Body = UnsyncBoxBody<Bytes, BoxError>;
+pub type Body = UnsyncBoxBody<Bytes, hyper::Error>;
 
 pub fn full(bytes: impl Into<Bytes>) -> Body {
     Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()

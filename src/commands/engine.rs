@@ -1,0 +1,28 @@
+//! The flags of the commands that run transitions.
+
+use flowshift_engine::Limits;
+use flowshift_runtime::Surroundings;
+
+use super::calls::CallArgs;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Engine")]
+pub struct EngineArgs {
+    #[command(flatten)]
+    calls: CallArgs,
+
+    /// The most elements that one transition may enter
+    #[arg(long, value_name = "COUNT", default_value_t = Limits::default().steps)]
+    max_steps: usize,
+
+    /// The most instances of one multi-instance activity
+    #[arg(long, value_name = "COUNT", default_value_t = Limits::default().iterations)]
+    max_iterations: usize,
+}
+
+impl EngineArgs {
+    pub fn surroundings(&self) -> anyhow::Result<Surroundings> {
+        let limits = Limits { steps: self.max_steps, iterations: self.max_iterations };
+        Ok(Surroundings { limits, ..self.calls.surroundings()? })
+    }
+}

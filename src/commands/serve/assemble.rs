@@ -1,0 +1,83 @@
+//! Builds a gateway from its settings, or says why there can be none.
+
+use std::sync::Arc;
+
+use anyhow::ensure;
+use flowshift_flowable::{Api, Upstream, UpstreamError};
+use flowshift_runtime::registry::{Change, Stage};
+use flowshift_runtime::{Runtime, Surroundings};
+
+use super::Args;
+use crate::config::File;
+use crate::gateway::{
+    Front, Gateway, Health, LocalGroups, LocalLogins, Logins, Native, UpstreamGroups, UpstreamLogins,
+};
+use crate::metrics::Metrics;
+
+pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<Gateway> {
+    let metrics = Arc::new(Metrics::default());
+    let surroundings = Surroundings { observer: Some(metrics.clone()), ..args.engine.surroundings()? };
+    let (native, front) = match &args.upstream {
+        Some(url) => {
+            let (native, front) = in_front_of(args.upstream_login.connect(url)?, args, surroundings).await?;
+            (native, Some(front))
+        }
+        None => (alone(args, file, surroundings).await?, None),
+    };
+    Ok(Gateway { native, front, metrics })
+}
+
+async fn in_front_of(
+    upstream: Upstream,
+    args: &Args,
+    surroundings: Surroundings,
+) -> anyhow::Result<(Arc<Native>, Front)> {
+    let runtime = match &args.redis {
+        Some(url) => args.store.open(url, surroundings).await?,
+        None => Runtime::in_memory(surroundings),
+    };
+    match upstream.sync_profile(&runtime, &args.profile.settings()).await {
+        // Native instances have to be served whether or not Flowable is up.
+        Err(error @ UpstreamError::Unreachable { .. }) if runtime.registry().stage() > Stage::Watching => {
+            tracing::warn!(%error, "starting with what Redis knows of Flowable");
+        }
+        synced => synced?,
+    }
+    runtime.amend(|registry| Ok(registry.retired().map(|_| Change::Retired(None)).into_iter().collect())).await?;
+    let settings = args.split.settings();
+    if !settings.testers.is_empty() {
+        ensure!(args.redis.is_some(), "--tester starts instances natively, which needs --redis URL");
+        runtime.announce(Stage::Owning).await?;
+    }
+
+    let groups = Arc::new(UpstreamGroups::new(upstream.clone()));
+    let logins = UpstreamLogins::new(upstream.clone(), &args.logins.login_header, args.logins.caller_name.clone())?;
+    let api = Api::new(runtime.clone()).with_groups(groups.clone()).without_start_events();
+    let native = native(args, runtime, api, Logins::Upstream(logins));
+    Ok((native.clone(), Front::new(native, upstream, groups, settings)))
+}
+
+async fn alone(args: &Args, file: &File, surroundings: Surroundings) -> anyhow::Result<Arc<Native>> {
+    let Some(url) = &args.redis else {
+        anyhow::bail!(
+            "there is nothing to serve: give --upstream URL to stand in front of Flowable, --redis URL to own instances, or both"
+        );
+    };
+    let logins = LocalLogins::new(args.logins.users.as_deref(), &file.users)?;
+    let runtime = args.store.open(url, surroundings).await?;
+    let settings = args.profile.settings();
+    let amend = runtime.amend(|registry| {
+        let profile = Some(settings.applied_to(registry.profile().clone())).filter(|new| new != registry.profile());
+        let stage = (registry.stage() < Stage::Owning).then_some(Change::Reached(Stage::Owning));
+        let retired = registry.retired().is_none().then(|| Change::Retired(Some(runtime.now())));
+        Ok(profile.map(Change::Profile).into_iter().chain(stage).chain(retired).collect())
+    });
+    amend.await?;
+    let api = Api::new(runtime.clone()).with_groups(Arc::new(LocalGroups::new(runtime.clone(), &file.users)));
+    Ok(native(args, runtime, api, Logins::Local(logins)))
+}
+
+fn native(args: &Args, runtime: Runtime, api: Api, logins: Logins) -> Arc<Native> {
+    let settings = args.listener.native(args.redis.is_some());
+    Arc::new(Native { runtime, api, logins, health: Health::default(), settings })
+}

@@ -1,0 +1,56 @@
+//! The gateway: each request goes to the one engine that owns what it asks about, or to both for a list.
+
+mod auth;
+mod call;
+mod front;
+mod groups;
+mod health;
+mod native;
+mod reply;
+mod server;
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use flowshift_flowable::upstream::Body;
+use http::{Request, Response};
+use hyper::body::Incoming;
+
+pub use self::auth::{CallerName, LocalLogins, Logins, UpstreamLogins, hash_password};
+use self::call::{Call, Peer};
+pub use self::front::{BreakerSettings, BreakerState, Front, FrontSettings, RAMP_STEPS};
+pub use self::groups::{LocalGroups, UpstreamGroups};
+pub use self::health::Health;
+pub use self::native::{Native, NativeSettings};
+pub use self::reply::Engine;
+use self::reply::Reply;
+pub use self::server::{ServerSettings, serve, tls_acceptor};
+use crate::metrics::Metrics;
+
+pub struct Gateway {
+    pub native: Arc<Native>,
+    /// Absent once Flowable is retired.
+    pub front: Option<Front>,
+    pub metrics: Arc<Metrics>,
+}
+
+impl Gateway {
+    async fn handle(&self, request: Request<Incoming>, peer: &Peer) -> Response<Body> {
+        let began = Instant::now();
+        let mut call = Call::new(request, peer, self.native.runtime.registry());
+        let is_start = call.is_start();
+        let (method, route) = (call.head.method.clone(), call.template());
+        let handled = match &self.front {
+            Some(front) => front.handle(&mut call).await,
+            None => self.native.answer(&mut call).await.map(|response| Reply::whole(Engine::Light, response)),
+        };
+        let reply = handled.unwrap_or_else(Reply::from);
+        let (engine, status, took) = (reply.engine, reply.response.status(), began.elapsed());
+        self.metrics.request(engine, route, &method, status, took);
+        if is_start && engine == Engine::Flowable && status.is_success() {
+            self.metrics.instance(engine, "started");
+        }
+        tracing::debug!(engine = engine.name(), %method, route, status = status.as_u16(), ?took, "request");
+        reply.into_response()
+    }
+}

@@ -1,0 +1,68 @@
+//! Lets a request in to the native engine.
+
+use bytes::Bytes;
+use flowshift_flowable::{Api, Label, Request};
+use flowshift_runtime::Runtime;
+use http::Response;
+
+use super::auth::{Caller, Logins};
+use super::call::Call;
+use super::health::Health;
+use super::reply::Refusal;
+
+pub struct Native {
+    pub runtime: Runtime,
+    pub api: Api,
+    pub logins: Logins,
+    pub health: Health,
+    pub settings: NativeSettings,
+}
+
+pub struct NativeSettings {
+    /// The largest body that is parsed, in bytes.
+    pub largest_body: usize,
+    /// Whether `X-Forwarded-*` headers decide the `url` fields.
+    pub trust_forwarded: bool,
+    /// Whether the store outlasts the process.
+    pub may_own: bool,
+}
+
+impl Native {
+    pub async fn answer(&self, call: &mut Call<'_>) -> Result<Response<Bytes>, Refusal> {
+        let request = self.admit(call).await?;
+        let Ok(route) = &call.route else { return Ok(self.api.handle(&request).await) };
+        if call.is_start() && self.health.is_nearly_full() {
+            return Err(Refusal::unavailable("Redis is nearly full, so no instance can start until others have ended"));
+        }
+        Ok(self.api.handle_routed(route, &request).await)
+    }
+
+    /// Authenticates the caller, and only then reads the body.
+    pub async fn admit(&self, call: &mut Call<'_>) -> Result<Request, Refusal> {
+        let user = match self.authenticate(call).await? {
+            Caller::Named(name) => Some(name.to_string()),
+            Caller::Unnamed if call.is_write() => {
+                let cause = "The native engine records who acts, and this login shows no name: set --caller-name";
+                return Err(Label::NotImplemented.because(cause).into());
+            }
+            Caller::Unnamed | Caller::Anonymous => None,
+        };
+        if call.base.is_none() {
+            return Err(Label::NotFound.because(format!("No API is served at {}", call.head.uri.path())).into());
+        }
+        if !self.health.store_answers() {
+            // The store may be back since the last poll; or it may be back and not be the same.
+            self.runtime.refresh().await?;
+        }
+        let request = call.whole(self.settings.largest_body).await?;
+        Ok(Request { user, base_url: call.base_url(self.settings.trust_forwarded), ..request })
+    }
+
+    pub async fn authenticate(&self, call: &mut Call<'_>) -> Result<Caller, Refusal> {
+        if let Some(caller) = &call.caller {
+            return Ok(caller.clone());
+        }
+        let caller = self.logins.admit(&call.head, call.route.as_ref().ok()).await?;
+        Ok(call.caller.insert(caller).clone())
+    }
+}

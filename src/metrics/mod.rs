@@ -1,0 +1,123 @@
+//! Prometheus metrics. Every label's values come from a fixed set or from deployed models, never from clients.
+
+mod state;
+mod transitions;
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use http::{Method, StatusCode};
+use prometheus_client::encoding::{EncodeLabelSet, text};
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
+use prometheus_client::registry::Registry;
+
+pub use self::state::render_state;
+use self::transitions::StepLabels;
+use crate::gateway::Engine;
+
+type Histograms<Labels> = Family<Labels, Histogram, fn() -> Histogram>;
+
+pub struct Metrics {
+    registry: Registry,
+    requests: Family<RequestLabels, Counter>,
+    latency: Histograms<RouteLabels>,
+    instances: Family<InstanceLabels, Counter>,
+    steps: Histograms<StepLabels>,
+    /// How often a step had no series yet.
+    unknown_steps: AtomicU64,
+    /// By [`Engine`]: calls, failures and microseconds.
+    tallies: [[AtomicU64; 3]; 3],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct RouteLabels {
+    engine: &'static str,
+    route: &'static str,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct RequestLabels {
+    engine: &'static str,
+    route: &'static str,
+    method: &'static str,
+    status: u16,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+struct InstanceLabels {
+    engine: &'static str,
+    status: &'static str,
+}
+
+/// What one engine has answered.
+#[derive(Clone, Copy, Debug)]
+pub struct Tally {
+    pub calls: u64,
+    pub failures: u64,
+    pub micros: u64,
+}
+
+impl Default for Metrics {
+    fn default() -> Self {
+        let (requests, instances) = (Family::default(), Family::default());
+        // From 0.25 ms to 8 s, and from 10 ms to a month.
+        let latency: Histograms<_> =
+            Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.00025, 2.0, 16)));
+        let steps: Histograms<_> = Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 4.0, 15)));
+        let mut registry = Registry::default();
+        registry.register("flow_requests", "Requests, by the engine that answered", requests.clone());
+        registry.register("flow_request_duration_seconds", "Time until an answer began", latency.clone());
+        registry.register("flow_instance", "Instances that started, completed or were cancelled", instances.clone());
+        registry.register("flow_step_duration_seconds", "Time that instances waited at an element", steps.clone());
+        Self { registry, requests, latency, instances, steps, unknown_steps: 0.into(), tallies: Default::default() }
+    }
+}
+
+impl Metrics {
+    pub fn request(&self, engine: Engine, route: &'static str, method: &Method, status: StatusCode, took: Duration) {
+        let [calls, failures, micros] = &self.tallies[engine as usize];
+        calls.fetch_add(1, Relaxed);
+        failures.fetch_add(status.is_server_error().into(), Relaxed);
+        micros.fetch_add(took.as_micros() as u64, Relaxed);
+
+        let method = ["GET", "POST", "PUT", "DELETE"].into_iter().find(|name| method == name).unwrap_or("other");
+        let engine = engine.name();
+        self.requests.get_or_create(&RequestLabels { engine, route, method, status: status.as_u16() }).inc();
+        self.latency.get_or_create(&RouteLabels { engine, route }).observe(took.as_secs_f64());
+    }
+
+    pub fn instance(&self, engine: Engine, status: &'static str) {
+        self.instances.get_or_create(&InstanceLabels { engine: engine.name(), status }).inc();
+    }
+
+    pub fn tally(&self, engine: Engine) -> Tally {
+        let [calls, failures, micros] = self.tallies[engine as usize].each_ref().map(|count| count.load(Relaxed));
+        Tally { calls, failures, micros }
+    }
+
+    pub fn render(&self, out: &mut String) -> std::fmt::Result {
+        text::encode_registry(out, &self.registry)
+    }
+}
+
+impl Tally {
+    pub fn since(self, earlier: Self) -> Self {
+        let (calls, failures) = (self.calls - earlier.calls, self.failures - earlier.failures);
+        Self { calls, failures, micros: self.micros - earlier.micros }
+    }
+
+    pub fn error_rate(self) -> f64 {
+        self.failures as f64 / self.calls.max(1) as f64
+    }
+
+    pub fn mean_seconds(self) -> f64 {
+        self.micros as f64 / 1e6 / self.calls.max(1) as f64
+    }
+}
+
+/// A name as a label's value. The encoder writes values as they are.
+fn label(text: &str) -> String {
+    text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n")
+}

@@ -1,0 +1,62 @@
+//! Counts what the native engine commits.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use flowshift_engine::state::Past;
+use flowshift_engine::{Name, Tree};
+use flowshift_runtime::Observer;
+use prometheus_client::encoding::{EncodeLabelSet, EncodeLabelValue, LabelValueEncoder};
+
+use super::{Metrics, label};
+use crate::gateway::Engine;
+
+/// Further steps are counted together, so that many deployments cannot swamp Prometheus.
+const MOST_STEPS: u64 = 1000;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, EncodeLabelSet)]
+pub struct StepLabels {
+    engine: &'static str,
+    step: Step,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+struct Step(Name);
+
+impl EncodeLabelValue for Step {
+    fn encode(&self, encoder: &mut LabelValueEncoder<'_>) -> std::fmt::Result {
+        label(&self.0).encode(encoder)
+    }
+}
+
+impl Metrics {
+    pub fn step(&self, engine: Engine, element: &Name, millis: i64) {
+        let mut labels = StepLabels { engine: engine.name(), step: Step(element.clone()) };
+        if self.steps.get(&labels).is_none() && self.unknown_steps.fetch_add(1, Relaxed) >= MOST_STEPS {
+            labels.step = Step("other".into());
+        }
+        self.steps.get_or_create(&labels).observe(millis as f64 / 1000.0);
+    }
+}
+
+impl Observer for Metrics {
+    fn committed(&self, tree: &Tree) {
+        for _ in tree.instances.changes().filter(|change| change.before.is_none()) {
+            self.instance(Engine::Light, "started");
+        }
+        for past in &tree.past {
+            match past {
+                Past::Instance { serial, ending, .. } => {
+                    if tree.instances.committed(*serial).is_none() {
+                        self.instance(Engine::Light, "started");
+                    }
+                    self.instance(Engine::Light, if ending.reason.is_some() { "cancelled" } else { "completed" });
+                }
+                // Only an element at which the instance waited was ever stored as open.
+                Past::Activity { serial, row, ending } if tree.activities.committed(*serial).is_some() => {
+                    self.step(Engine::Light, &row.element, ending.at.millis() - row.started.millis());
+                }
+                _ => {}
+            }
+        }
+    }
+}
