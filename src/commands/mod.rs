@@ -4,12 +4,20 @@ mod calls;
 mod check;
 mod connect;
 mod engine;
+mod evidence;
 mod hash_password;
+mod model_files;
+mod replay;
+mod report;
 mod route;
 mod serve;
+pub mod serve_shadow;
 mod shutdown;
 mod worker;
 
+use std::io::{self, BufWriter, StdoutLock, Write};
+
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 
 use crate::{config, logging};
@@ -35,6 +43,12 @@ pub enum Command {
     Worker(worker::Args),
     /// Hash the password on standard input, for a [[user]] table of the configuration file
     HashPassword,
+    /// Show what the shadow has found, and which definitions are ready
+    Report(report::Args),
+    /// Make the declaration that readiness needs, accept outside changes, or start the evidence afresh
+    Evidence(evidence::Args),
+    /// Run recorded traffic against the native engine
+    Replay(Box<replay::Args>),
 }
 
 /// How a command that could run has ended.
@@ -53,6 +67,18 @@ impl Command {
             Self::Route(args) => route::run(args).await,
             Self::Worker(args) => worker::run(args).await,
             Self::HashPassword => hash_password::run(),
+            Self::Report(args) => report::run(args).await,
+            Self::Evidence(args) => evidence::run(args).await,
+            Self::Replay(args) => replay::run(*args).await,
         }
+    }
+}
+
+/// Writes to standard output. A reader that has gone, as `head` does, is no error.
+fn print(write: impl FnOnce(&mut BufWriter<StdoutLock<'static>>) -> io::Result<()>) -> anyhow::Result<()> {
+    let mut output = BufWriter::new(io::stdout().lock());
+    match write(&mut output).and_then(|()| output.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot print the result"),
+        _ => Ok(()),
     }
 }

@@ -1,7 +1,6 @@
 //! `flowshift check`: which definitions can run natively, and what keeps the others on Flowable.
 
 mod callees;
-mod files;
 mod print;
 mod report;
 mod upstream;
@@ -11,12 +10,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use flowshift_engine::Dialect;
-use flowshift_engine::definition::Bound;
+use flowshift_engine::definition::{self, Bound};
 use flowshift_runtime::calls::{Bindings, skeleton};
 
-use self::report::Report;
-use super::Verdict;
+use self::report::{File, Report};
 use super::connect::UpstreamArgs;
+use super::{Verdict, model_files};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +54,9 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let bindings = super::calls::read_bindings(args.bindings.as_deref())?;
     let files = match &args.upstream {
-        _ if !args.paths.is_empty() => files::read(&args.paths, args.flowable_version, &bindings)?,
+        _ if !args.paths.is_empty() => model_files::find(&args.paths, |name, bytes| {
+            File::new(name, definition::read(bytes, args.flowable_version, &bindings))
+        })?,
         Some(url) => upstream::read(&args.account.connect(url)?, args.all_versions, &bindings).await?,
         None => bail!("name the files or folders to check, or a Flowable with --upstream URL"),
     };
@@ -63,13 +64,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     if let Some(path) = &args.write_bindings {
         write_skeleton(path, &report, &bindings).with_context(|| format!("cannot write {}", path.display()))?;
     }
-    let mut output = io::BufWriter::new(io::stdout().lock());
-    let printed = if args.json { print::json(&mut output, &report) } else { print::text(&mut output, &report) };
-    match printed.and_then(|()| output.flush()) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot print the result"),
-        _ if report.summary.is_all_native() => Ok(Verdict::AllWell),
-        _ => Ok(Verdict::Findings),
-    }
+    super::print(|output| if args.json { print::json(output, &report) } else { print::text(output, &report) })?;
+    Ok(if report.summary.is_all_native() { Verdict::AllWell } else { Verdict::Findings })
 }
 
 fn dialect(version: &str) -> Result<Dialect, &'static str> {

@@ -6,15 +6,13 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use flowshift_engine::Dialect;
-use flowshift_engine::definition::{self, Bound, MAX_MODEL_BYTES};
+use flowshift_engine::definition::MAX_MODEL_BYTES;
 use flowshift_flowable::archive;
 use flowshift_runtime::is_model_file;
 
-use super::report::File;
-
-pub fn read(paths: &[PathBuf], dialect: Dialect, bound: &dyn Bound) -> anyhow::Result<Vec<File>> {
-    let mut search = Search { dialect, bound, seen: HashSet::new(), files: Vec::new() };
+/// What `read` makes of the name and the bytes of each.
+pub fn find<T>(paths: &[PathBuf], read: impl Fn(String, &[u8]) -> T) -> anyhow::Result<Vec<T>> {
+    let mut search = Search { read: &read, seen: HashSet::new(), files: Vec::new() };
     for path in paths {
         search.visit(path, true)?;
     }
@@ -22,15 +20,14 @@ pub fn read(paths: &[PathBuf], dialect: Dialect, bound: &dyn Bound) -> anyhow::R
     Ok(search.files)
 }
 
-struct Search<'b> {
-    dialect: Dialect,
-    bound: &'b dyn Bound,
+struct Search<'r, T> {
+    read: &'r dyn Fn(String, &[u8]) -> T,
     /// So that a link which leads in a circle, or a file named twice, is visited once.
     seen: HashSet<PathBuf>,
-    files: Vec<File>,
+    files: Vec<T>,
 }
 
-impl Search<'_> {
+impl<T> Search<'_, T> {
     /// A file that the user has named is read whatever its name ends in.
     fn visit(&mut self, path: &Path, is_named: bool) -> anyhow::Result<()> {
         let name = path.display().to_string();
@@ -61,7 +58,7 @@ impl Search<'_> {
     }
 
     fn add(&mut self, name: String, bytes: &[u8]) {
-        self.files.push(File::new(name, definition::read(bytes, self.dialect, self.bound)));
+        self.files.push((self.read)(name, bytes));
     }
 }
 

@@ -1,0 +1,69 @@
+//! `flowshift report`: what the shadow has found.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use flowshift_shadow::Report;
+
+use super::Verdict;
+use crate::admin::AdminArgs;
+
+const POLL: Duration = Duration::from_millis(250);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    admin: AdminArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+    /// How long to wait for the traffic so far to be compared
+    #[arg(long, value_name = "SECONDS", default_value_t = 90)]
+    wait: u64,
+}
+
+/// The forms that a report can take.
+#[derive(clap::Args)]
+pub struct OutputArgs {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write one self-contained HTML page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Also write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
+}
+
+pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    let mut report: Report = args.admin.get("/report").await?;
+    let (asked, began) = (report.at, Instant::now());
+    let mut has_said = false;
+    // Another replica may not have told of its latest writes yet.
+    let is_behind = |report: &Report| report.compared_until.is_some_and(|until| Some(until) < asked);
+    while is_behind(&report) && began.elapsed().as_secs() < args.wait {
+        if began.elapsed() > Duration::from_secs(2) && !std::mem::replace(&mut has_said, true) {
+            eprintln!("Waiting for the shadow to catch up; --wait 0 reports at once.");
+        }
+        tokio::time::sleep(POLL).await;
+        report = args.admin.get("/report").await?;
+    }
+    args.output.deliver(&report, "Shadow report")
+}
+
+impl OutputArgs {
+    pub fn deliver(&self, report: &Report, title: &str) -> anyhow::Result<Verdict> {
+        let text = if self.json { serde_json::to_string_pretty(report)? + "\n" } else { report.to_string() };
+        super::print(|output| output.write_all(text.as_bytes()))?;
+        let files = [
+            self.html.as_ref().map(|path| (path, report.html(title))),
+            self.junit.as_ref().map(|path| (path, report.junit())),
+        ];
+        for (path, content) in files.into_iter().flatten() {
+            std::fs::write(path, content).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(if report.has_divergences() { Verdict::Findings } else { Verdict::AllWell })
+    }
+}

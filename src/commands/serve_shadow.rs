@@ -1,0 +1,234 @@
+//! The shadow's part of `serve`: its flags, and its routes on the admin port.
+
+use std::collections::BTreeMap;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, ensure};
+use axum::extract::State;
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use flowshift_flowable::Upstream;
+use flowshift_replay::{RecordSettings, Recording};
+use flowshift_runtime::Runtime;
+use flowshift_shadow::{Catalog, IgnoreRule, Ledger, Policy, ProbeRate, Report, Settings, Shadow, Trial, Witness};
+use http::StatusCode;
+use serde::{Deserialize, Serialize};
+
+use crate::admin::Failure;
+
+#[derive(clap::Args)]
+#[group(id = "shadow")]
+#[command(next_help_heading = "Shadow")]
+pub struct Args {
+    /// Follow no instance, and never probe Flowable
+    #[arg(long, conflicts_with_all = ["record", "native_model", "shadow_all"])]
+    no_shadow: bool,
+
+    /// Follow every instance, however many probes that takes. It can double Flowable's load
+    #[arg(long, conflicts_with = "shadow_probe_rate")]
+    shadow_all: bool,
+
+    /// The most reads a second that probes make [default: one for ten client requests, or 100 if that is more]
+    #[arg(long, value_name = "READS")]
+    shadow_probe_rate: Option<NonZero<u32>>,
+
+    /// The most that is followed of all instances
+    #[arg(long, value_name = "PERCENT", default_value_t = 100, value_parser = clap::value_parser!(u8).range(1..=100))]
+    shadow_sample: u8,
+
+    /// How many running instances are followed. Past it, the one that has been idle longest is dropped
+    #[arg(long, value_name = "COUNT", default_value = "20000")]
+    shadow_twins: NonZero<usize>,
+
+    #[command(flatten)]
+    comparison: ComparisonArgs,
+
+    /// How many flows must match from start to end before a version is ready
+    #[arg(long, value_name = "COUNT", default_value_t = Policy::default().flows)]
+    ready_flows: u64,
+
+    /// How much of its elements and sequence flows must have matched
+    #[arg(long, value_name = "PERCENT", default_value_t = Policy::default().coverage, value_parser = clap::value_parser!(u8).range(0..=100))]
+    ready_coverage: u8,
+
+    /// Record the flows that are followed, for `flowshift replay`. A name that ends in .zst or .gz is compressed
+    #[arg(long, value_name = "FILE")]
+    record: Option<PathBuf>,
+
+    /// The size at which the recording gets a numbered name, and a new file is begun
+    #[arg(long, value_name = "BYTES", default_value_t = 256 << 20, value_parser = clap::value_parser!(u64).range(4096..))]
+    record_rotate: u64,
+
+    /// A variable whose values are kept out of the recording. The name may end in *
+    #[arg(long, value_name = "NAME")]
+    record_mask: Vec<String>,
+}
+
+/// The flags that the shadow shares with `replay`.
+#[derive(clap::Args)]
+pub struct ComparisonArgs {
+    /// Give the twins of a key this model in place of the deployed one. It is only compared, and never serves a client
+    #[arg(long, value_name = "KEY=FILE", value_parser = key_and_file)]
+    native_model: Vec<(String, PathBuf)>,
+
+    /// A difference that does not count, such as `variable.requestId`, `review:dueDate` or `response.name`
+    #[arg(long, value_name = "[ELEMENT:]FIELD")]
+    pub ignore: Vec<IgnoreRule>,
+}
+
+fn key_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
+    let (key, file) =
+        text.split_once('=').filter(|(key, file)| !key.is_empty() && !file.is_empty()).ok_or("expected KEY=FILE")?;
+    Ok((key.to_owned(), file.into()))
+}
+
+impl ComparisonArgs {
+    pub fn trials(&self) -> anyhow::Result<BTreeMap<String, Trial>> {
+        let mut trials = BTreeMap::new();
+        for (key, path) in &self.native_model {
+            let xml = std::fs::read(path).with_context(|| format!("cannot read --native-model {}", path.display()))?;
+            let trial = Trial { label: path.display().to_string(), xml: xml.into() };
+            trial.check(key)?;
+            ensure!(trials.insert(key.clone(), trial).is_none(), "--native-model names '{key}' twice");
+        }
+        Ok(trials)
+    }
+}
+
+/// A running shadow with its recording. Cheap to clone.
+#[derive(Clone)]
+pub struct Shadowing {
+    pub shadow: Shadow,
+    pub recording: Option<Arc<Recording>>,
+    runtime: Runtime,
+}
+
+impl Args {
+    /// `None` if there is no upstream to shadow, or the shadow is turned off.
+    pub fn start(
+        &self,
+        upstream: Option<Upstream>,
+        runtime: Runtime,
+        witness: Witness,
+    ) -> anyhow::Result<Option<Shadowing>> {
+        let catalog = Catalog::new(self.comparison.trials()?, self.comparison.ignore.clone());
+        let Some(upstream) = upstream.filter(|_| !self.no_shadow) else {
+            ensure!(self.record.is_none(), "--record needs --upstream: it records what Flowable does");
+            ensure!(self.comparison.native_model.is_empty(), "--native-model needs --upstream to compare it with");
+            return Ok(None);
+        };
+        let settings =
+            |path| RecordSettings { path, rotate_bytes: self.record_rotate, masked: self.record_mask.clone() };
+        let recording =
+            self.record.clone().map(settings).map(Recording::begin).transpose().context("cannot record")?.map(Arc::new);
+        let settings = Settings {
+            probe_rate: match self.shadow_probe_rate {
+                _ if self.shadow_all => ProbeRate::Unlimited,
+                Some(rate) => ProbeRate::AtMost(rate.get()),
+                None => ProbeRate::Default,
+            },
+            sample_percent: self.shadow_sample,
+            max_flows: self.shadow_twins.get(),
+            policy: Policy { flows: self.ready_flows, coverage: self.ready_coverage },
+            catalog,
+            witness,
+            recorder: recording.clone().map(|recording| recording as _),
+        };
+        Ok(Some(Shadowing { shadow: Shadow::start(settings, upstream, runtime.clone()), recording, runtime }))
+    }
+}
+
+impl Shadowing {
+    /// For when the last client has been answered.
+    pub async fn shutdown(&self) {
+        self.shadow.shutdown().await;
+        if let Some(recording) = self.recording.clone() {
+            _ = tokio::task::spawn_blocking(move || recording.close()).await;
+        }
+    }
+}
+
+/// What the operator can decide about the evidence.
+#[derive(clap::Subcommand, Serialize, Deserialize)]
+#[serde(tag = "action", rename_all = "lowercase")]
+pub enum Decision {
+    /// Declare, once, that engine-wide listeners, parse handlers, REST interceptors, callers of the Java API and
+    /// readers of the ACT_ tables are absent or replaced
+    Declare,
+    /// Accept the outside changes seen so far to a definition's instances
+    Explain(Versions),
+    /// Forget all evidence about a definition
+    Reset(Versions),
+}
+
+#[derive(clap::Args, Serialize, Deserialize)]
+pub struct Versions {
+    /// The process definition's key. All its versions are meant
+    key: String,
+    /// The definition's tenant, if it has one
+    #[arg(long)]
+    tenant: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Decided {
+    pub done: String,
+}
+
+pub fn admin_routes(shadowing: Option<Shadowing>) -> Router {
+    Router::new().route("/report", get(report)).route("/evidence", post(decide)).with_state(shadowing)
+}
+
+fn running(shadowing: Option<Shadowing>) -> Result<Shadowing, Failure> {
+    let off = "this gateway runs no shadow: it has --no-shadow, or no --upstream";
+    shadowing.ok_or_else(|| Failure(StatusCode::NOT_FOUND, off.to_owned()))
+}
+
+async fn report(State(shadowing): State<Option<Shadowing>>) -> Result<Json<Report>, Failure> {
+    let Shadowing { shadow, recording, .. } = running(shadowing)?;
+    let mut report = shadow.report().await?;
+    let dropped = recording.map_or(0, |recording| recording.steps().1);
+    report.notes.extend((dropped > 0).then(|| format!("steps dropped from the recording: {dropped}")));
+    Ok(Json(report))
+}
+
+async fn decide(
+    State(shadowing): State<Option<Shadowing>>,
+    Json(decision): Json<Decision>,
+) -> Result<Json<Decided>, Failure> {
+    let Shadowing { shadow, runtime, .. } = running(shadowing)?;
+    shadow.flush().await?;
+    let (ledger, registry) = (Ledger::new(runtime.clone()), runtime.refresh().await?);
+    let ids = |Versions { key, tenant }: &Versions| {
+        let ids: Vec<_> =
+            registry.versions(key, tenant.as_deref().unwrap_or_default()).map(|it| it.id.clone()).collect();
+        if ids.is_empty() {
+            Err(Failure(StatusCode::NOT_FOUND, format!("no definition has the key '{key}'")))
+        } else {
+            Ok(ids)
+        }
+    };
+    let done = match &decision {
+        Decision::Declare => {
+            ledger.declare().await?;
+            "The Java around the models is declared absent or replaced.".to_owned()
+        }
+        Decision::Explain(versions) => {
+            let mut changes = 0;
+            for id in ids(versions)? {
+                changes += ledger.explain(&id).await?;
+            }
+            format!("Accepted {} to {}.", flowshift_shadow::counted(changes, "outside change"), versions.key)
+        }
+        Decision::Reset(versions) => {
+            for id in ids(versions)? {
+                shadow.reset(&id).await?;
+            }
+            format!("The evidence about {} is forgotten.", versions.key)
+        }
+    };
+    tracing::info!(done, "the operator decided on the evidence");
+    Ok(Json(Decided { done }))
+}
