@@ -113,6 +113,9 @@ async fn approve(front: &Front, runtime: &Runtime, change: &RouteChange) -> Resu
     };
     refuse("is blocked, and stays on Flowable:", front.obstacles(&definition).await?)?;
     if !change.force {
+        if let Some(shadow) = &front.shadow {
+            shadow.flush().await?;
+        }
         refuse("is not ready (--force routes it anyway):", front.doubts(&definition).await?)?;
     }
     Ok(definition.id.clone())

@@ -148,7 +148,7 @@ pub enum Payload {
 }
 
 impl Payload {
-    pub fn of(body: Incoming) -> Self {
+    fn of(body: Incoming) -> Self {
         match body.is_end_stream() {
             true => Self::Whole(Bytes::new()),
             false => Self::Stream(body.boxed_unsync().into()),

@@ -1,7 +1,9 @@
 //! Metrics that are read from the gateway's state when Prometheus asks.
 
 use flowshift_runtime::index::{Selection, Term};
+use flowshift_shadow::Counters;
 use prometheus_client::encoding::text;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
@@ -46,5 +48,34 @@ pub async fn render_state(gateway: &Gateway, out: &mut String) -> std::fmt::Resu
         };
         registry.register("flow_breaker_state", "0 closed, 1 half-open, 2 open", ConstGauge::new(state));
     }
+    if let Some(shadow) = gateway.front.as_ref().and_then(|front| front.shadow.as_ref()) {
+        register_shadow(&mut registry, shadow.counters());
+    }
     text::encode(out, &registry)
+}
+
+fn register_shadow(registry: &mut Registry, counters: Counters) {
+    let counts = counters.counts;
+    let comparisons = Family::<[(&str, &str); 2], Counter>::default();
+    for (kind, tally) in [("flow", counts.flows), ("transition", counts.transitions), ("read", counts.reads)] {
+        for (outcome, count) in
+            [("match", tally.matched), ("divergence", tally.diverged), ("unverified", tally.unverified)]
+        {
+            comparisons.get_or_create(&[("kind", kind), ("outcome", outcome)]).inc_by(count);
+        }
+    }
+    registry.register("flow_shadow_comparisons", "What the shadow compared, by outcome", comparisons);
+    for (name, help, count) in [
+        ("flow_shadow_not_sampled", "Flows left out to stay within the probe budget", counts.not_sampled),
+        ("flow_shadow_outside_changes", "Changes that did not come through a gateway", counts.outside_changes),
+        ("flow_shadow_probe_reads", "Reads that the shadow made on Flowable", counters.probe_reads),
+    ] {
+        registry.register(name, help, ConstCounter::new(count));
+    }
+    registry.register("flow_shadow_twins", "Flows that are being followed", ConstGauge::new(counters.twins as i64));
+    registry.register(
+        "flow_shadow_backlog",
+        "Flows with writes still to compare",
+        ConstGauge::new(counters.waiting as i64),
+    );
 }

@@ -12,6 +12,7 @@ use http::HeaderName;
 use crate::admin::TokenArgs;
 use crate::commands::connect::{RedisArgs, UpstreamArgs, zone_name};
 use crate::commands::engine::EngineArgs;
+use crate::commands::serve_shadow;
 use crate::gateway::{BreakerSettings, CallerName, FrontSettings, NativeSettings, ServerSettings, tls_acceptor};
 
 #[derive(clap::Args)]
@@ -50,6 +51,8 @@ pub struct Args {
     pub profile: ProfileArgs,
     #[command(flatten)]
     pub split: SplitArgs,
+    #[command(flatten)]
+    pub shadow: serve_shadow::Args,
     #[command(flatten)]
     pub engine: EngineArgs,
 }

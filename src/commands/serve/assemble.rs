@@ -6,32 +6,39 @@ use anyhow::ensure;
 use flowshift_flowable::{Api, Upstream, UpstreamError};
 use flowshift_runtime::registry::{Change, Stage};
 use flowshift_runtime::{Runtime, Surroundings};
+use flowshift_shadow::Witness;
 
 use super::Args;
+use crate::commands::serve_shadow::Shadowing;
 use crate::config::File;
 use crate::gateway::{
     Front, Gateway, Health, LocalGroups, LocalLogins, Logins, Native, UpstreamGroups, UpstreamLogins,
 };
 use crate::metrics::Metrics;
 
-pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<Gateway> {
+pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Option<Shadowing>)> {
     let metrics = Arc::new(Metrics::default());
-    let surroundings = Surroundings { observer: Some(metrics.clone()), ..args.engine.surroundings()? };
-    let (native, front) = match &args.upstream {
-        Some(url) => {
-            let (native, front) = in_front_of(args.upstream_login.connect(url)?, args, surroundings).await?;
-            (native, Some(front))
-        }
-        None => (alone(args, file, surroundings).await?, None),
+    let mut surroundings = Surroundings { observer: Some(metrics.clone()), ..args.engine.surroundings()? };
+    let witness = Witness::watch(&mut surroundings);
+    let Some(url) = &args.upstream else {
+        let native = alone(args, file, surroundings).await?;
+        let shadowing = args.shadow.start(None, native.runtime.clone(), witness)?;
+        return Ok((Gateway { native, front: None, metrics }, shadowing));
     };
-    Ok(Gateway { native, front, metrics })
+
+    let upstream = args.upstream_login.connect(url)?;
+    let runtime = runtime_beside(&upstream, args, surroundings).await?;
+    let groups = Arc::new(UpstreamGroups::new(upstream.clone()));
+    let logins = UpstreamLogins::new(upstream.clone(), &args.logins.login_header, args.logins.caller_name.clone())?;
+    let api = Api::new(runtime.clone()).with_groups(groups.clone()).without_start_events();
+    let native = native(args, runtime.clone(), api, Logins::Upstream(logins));
+    let shadowing = args.shadow.start(Some(upstream.clone()), runtime, witness)?;
+    let shadow = shadowing.as_ref().map(|shadowing| shadowing.shadow.clone());
+    let front = Front::new(native.clone(), upstream, groups, shadow, args.split.settings());
+    Ok((Gateway { native, front: Some(front), metrics }, shadowing))
 }
 
-async fn in_front_of(
-    upstream: Upstream,
-    args: &Args,
-    surroundings: Surroundings,
-) -> anyhow::Result<(Arc<Native>, Front)> {
+async fn runtime_beside(upstream: &Upstream, args: &Args, surroundings: Surroundings) -> anyhow::Result<Runtime> {
     let runtime = match &args.redis {
         Some(url) => args.store.open(url, surroundings).await?,
         None => Runtime::in_memory(surroundings),
@@ -44,17 +51,11 @@ async fn in_front_of(
         synced => synced?,
     }
     runtime.amend(|registry| Ok(registry.retired().map(|_| Change::Retired(None)).into_iter().collect())).await?;
-    let settings = args.split.settings();
-    if !settings.testers.is_empty() {
+    if !args.split.settings().testers.is_empty() {
         ensure!(args.redis.is_some(), "--tester starts instances natively, which needs --redis URL");
         runtime.announce(Stage::Owning).await?;
     }
-
-    let groups = Arc::new(UpstreamGroups::new(upstream.clone()));
-    let logins = UpstreamLogins::new(upstream.clone(), &args.logins.login_header, args.logins.caller_name.clone())?;
-    let api = Api::new(runtime.clone()).with_groups(groups.clone()).without_start_events();
-    let native = native(args, runtime, api, Logins::Upstream(logins));
-    Ok((native.clone(), Front::new(native, upstream, groups, settings)))
+    Ok(runtime)
 }
 
 async fn alone(args: &Args, file: &File, surroundings: Surroundings) -> anyhow::Result<Arc<Native>> {

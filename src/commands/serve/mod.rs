@@ -8,12 +8,11 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use anyhow::Context;
-use axum::Router;
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
 
 pub use self::args::Args;
-use super::Verdict;
 use super::shutdown::Shutdown;
+use super::{Verdict, serve_shadow};
 use crate::{admin, config, gateway};
 
 const BACKLOG: u32 = 4096;
@@ -23,7 +22,8 @@ pub async fn run(args: Args, file: config::File) -> anyhow::Result<Verdict> {
     let listener = bind("--listen", &args.listen).await?;
     // The other commands take this same setting as a URL.
     let admin_listener = bind("--admin", args.admin.trim_start_matches("http://").trim_end_matches('/')).await?;
-    let gateway = Arc::new(assemble::gateway(&args, &file).await?);
+    let (gateway, shadowing) = assemble::gateway(&args, &file).await?;
+    let gateway = Arc::new(gateway);
     let token = args.token.find_or_create()?;
     let shutdown = Shutdown::listen()?;
     let stop = shutdown.begun.clone();
@@ -37,7 +37,7 @@ pub async fn run(args: Args, file: config::File) -> anyhow::Result<Verdict> {
         upstream = gateway.front.is_some(),
         "serving"
     );
-    let admin = admin::router(gateway.clone(), Router::new(), &token, stop.clone());
+    let admin = admin::router(gateway.clone(), serve_shadow::admin_routes(shadowing.clone()), &token, stop.clone());
     tokio::spawn(axum::serve(admin_listener, admin.into_make_service_with_connect_info::<SocketAddr>()).into_future());
     upkeep::start(&gateway, &args);
 
@@ -49,6 +49,9 @@ pub async fn run(args: Args, file: config::File) -> anyhow::Result<Verdict> {
             runtime.work(stop).await;
         }
         _ = serving.await;
+        if let Some(shadowing) = shadowing {
+            shadowing.shutdown().await;
+        }
     };
     shutdown.oversee(work).await;
     Ok(Verdict::AllWell)

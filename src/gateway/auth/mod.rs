@@ -31,6 +31,14 @@ pub enum Logins {
 }
 
 impl Logins {
+    /// Who the caller is if Flowable lets them in.
+    pub fn claimed(&self, headers: &HeaderMap) -> Caller {
+        match self {
+            Self::Local(_) => Caller::Anonymous,
+            Self::Upstream(logins) => logins.caller(headers),
+        }
+    }
+
     pub async fn admit(&self, head: &Parts, route: Option<&Route>) -> Result<Caller, Refusal> {
         let caller = match (self, route) {
             (Self::Local(logins), _) => logins.admit(&head.headers).await,
@@ -56,7 +64,7 @@ fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
 }
 
 /// The name and password of a Basic login.
-pub fn basic_login(headers: &HeaderMap) -> Option<(String, String)> {
+fn basic_login(headers: &HeaderMap) -> Option<(String, String)> {
     let login = String::from_utf8(BASE64_STANDARD.decode(credentials(headers, "Basic")?).ok()?).ok()?;
     login.split_once(':').map(|(name, password)| (name.to_owned(), password.to_owned()))
 }

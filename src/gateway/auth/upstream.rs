@@ -143,7 +143,7 @@ impl UpstreamLogins {
         }
     }
 
-    fn caller(&self, headers: &HeaderMap) -> Caller {
+    pub fn caller(&self, headers: &HeaderMap) -> Caller {
         let configured = || match self.caller_name.as_ref()? {
             CallerName::Header(name) => headers.get(name)?.to_str().ok().map(Name::from),
             CallerName::Claim(claim) => {

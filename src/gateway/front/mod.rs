@@ -8,6 +8,7 @@ mod proxy;
 mod ramp;
 mod repository;
 mod split;
+mod tap;
 mod versions;
 
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use flowshift_flowable::{Api, Intent, Unrouted, Upstream};
 use flowshift_runtime::registry::Stage;
+use flowshift_shadow::Shadow;
 use http::StatusCode;
 
 use self::breaker::Breaker;
@@ -31,6 +33,7 @@ pub struct Front {
     /// Lists the originals of imported instances.
     frozen: Api,
     pub upstream: Upstream,
+    pub shadow: Option<Shadow>,
     pub breaker: Breaker,
     groups: Arc<UpstreamGroups>,
     versions: Versions,
@@ -48,12 +51,19 @@ pub struct FrontSettings {
 type Handled = Result<Reply, Refusal>;
 
 impl Front {
-    pub fn new(native: Arc<Native>, upstream: Upstream, groups: Arc<UpstreamGroups>, settings: FrontSettings) -> Self {
+    pub fn new(
+        native: Arc<Native>,
+        upstream: Upstream,
+        groups: Arc<UpstreamGroups>,
+        shadow: Option<Shadow>,
+        settings: FrontSettings,
+    ) -> Self {
         let frozen = Api::new(native.runtime.frozen()).with_groups(groups.clone()).without_start_events();
         Self {
             native,
             frozen,
             upstream,
+            shadow,
             breaker: Breaker::new(settings.breaker),
             groups,
             versions: Versions::default(),

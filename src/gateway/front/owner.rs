@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use flowshift_engine::RowId;
+use flowshift_engine::{RowId, Serial};
 use flowshift_flowable::upstream::escape;
 use flowshift_runtime::handover::WriteMark;
 use flowshift_runtime::{Error, Owner, Snapshot};
@@ -86,6 +86,9 @@ impl Front {
                 return Ok(Side::Flowable(mark));
             }
             self.clear_marks(mark);
+            if let Some(shadow) = &self.shadow {
+                shadow.left(tree.public_id(Serial::ROOT).as_str());
+            }
             match tree.owner.moving_until() {
                 None if tree.owner == Owner::Native => return Ok(Side::Native),
                 None => return Ok(Side::Returned(tree)),

@@ -85,7 +85,8 @@ impl Front {
     /// Why a definition that can run natively is not yet known to run right.
     pub async fn doubts(&self, definition: &Arc<DefinitionRecord>) -> Result<Vec<String>, UpstreamError> {
         let runtime = &self.native.runtime;
-        let mut doubts = Vec::new();
+        let readiness = flowshift_shadow::readiness(runtime, definition).await?;
+        let mut doubts = if readiness.is_ready() { Vec::new() } else { readiness.missing };
         if runtime.registry().profile().zone.is_none()
             && uses_local_time(&runtime.model(&definition.id).await?.definition)
         {
