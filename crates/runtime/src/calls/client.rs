@@ -14,6 +14,7 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::connect::{Connect, HttpConnector};
 use hyper_util::client::legacy::{self, ResponseFuture};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+use rustls::crypto::CryptoProvider;
 use tokio::time::timeout;
 use url::{Position, Url};
 
@@ -116,7 +117,9 @@ impl Client {
             return Ok(self.plain.request(request));
         }
         let secure = self.secure.get_or_init(|| {
-            let tls = HttpsConnectorBuilder::new().with_native_roots()?;
+            let provider = CryptoProvider::get_default().cloned();
+            let provider = provider.ok_or_else(|| std::io::Error::other("the program installed no TLS provider"))?;
+            let tls = HttpsConnectorBuilder::new().with_provider_and_native_roots(provider)?;
             Ok(pool(tls.https_only().enable_http1().wrap_connector(connector())))
         });
         let secure = secure.as_ref().map_err(|error| Failure::Unreachable(host.clone(), error.to_string()))?;
