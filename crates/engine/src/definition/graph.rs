@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Activity, DataObject, Listener, NodeKind};
+use super::{Activity, DataObject, EventListener, Listener, NodeKind};
 use crate::Name;
 use crate::expr::Expression;
 
@@ -21,6 +21,7 @@ pub struct Definition {
     pub line: u32,
     /// Execution listeners on the process itself.
     pub listeners: Vec<Listener>,
+    pub event_listeners: Vec<EventListener>,
     pub candidate_starter_users: Vec<String>,
     pub candidate_starter_groups: Vec<String>,
     /// Whether the file draws this process.

@@ -39,6 +39,10 @@ impl Transition<'_> {
         for field in &java.fields {
             fields.push((field.name.clone(), self.evaluate(holder, &field.value)?));
         }
+        self.call_handler(holder, java, fields)
+    }
+
+    pub fn call_handler(&mut self, holder: Serial, java: &JavaHandler, fields: Variables) -> Result {
         let target = match &java.target {
             JavaTarget::Class(class) => Target::Class(class.to_string()),
             JavaTarget::Delegate(bean) => Target::Delegate(bean.to_string()),

@@ -50,7 +50,7 @@ impl Transition<'_> {
             }
 
             Some(settings) => self.enter_multi_instance(token, settings),
-            None if token.activity.asynchronous && !resumed => self.schedule(token, JobKind::Enter).map(drop),
+            None if token.activity.asynchronous && !resumed => self.schedule(token, JobKind::Enter),
             None => self.run_once(token),
         }
     }

@@ -38,7 +38,7 @@ impl Transition<'_> {
             }
         }
         if token.activity.asynchronous_leave && !resumed {
-            return self.schedule(&token, JobKind::Leave).map(drop);
+            return self.schedule(&token, JobKind::Leave);
         }
         if chosen {
             self.plan(execution, Step::Continue);

@@ -16,6 +16,7 @@ mod jobs;
 mod leaving;
 mod links;
 mod listener;
+mod observers;
 mod removal;
 mod scope;
 mod tasks;
@@ -63,6 +64,8 @@ struct Transition<'a> {
     /// For such a root: an iteration that found the completion condition false, and `variable_writes` at that time.
     unsatisfied: BTreeMap<Serial, (Serial, usize)>,
     calls: CallLog,
+    /// The command records a failed attempt at a job.
+    counts_failure: bool,
     outcome: Outcome,
     /// The event of the listener that is running.
     event: Option<&'static str>,
@@ -84,6 +87,7 @@ impl<'a> Transition<'a> {
             unsatisfied: BTreeMap::new(),
             calls: CallLog::default(),
             event: None,
+            counts_failure: false,
             outcome: Outcome::default(),
         }
     }

@@ -1,7 +1,9 @@
 //! Removing executions with all that hangs on them (`ExecutionEntityManagerImpl`).
 
+use super::observers::Entity;
 use super::token::Reach;
 use super::{Result, Transition, serials};
+use crate::definition::EngineEvent;
 use crate::state::{JobKey, SubscriptionKey, TaskKey};
 use crate::{Name, Serial};
 
@@ -42,14 +44,15 @@ impl Transition<'_> {
             self.end_task(task, reason)?;
         }
         for job in serials(self.tree.jobs.find(JobKey::Execution(execution))) {
-            self.tree.jobs.remove(job);
+            self.remove_job(job)?;
         }
         self.unsubscribe(execution);
         let Some(mut row) = self.tree.executions.remove(execution) else { return Ok(()) };
         let was_active = std::mem::take(&mut row.active);
         self.agenda.stirred.extend(row.parent);
         self.removed.insert(execution, row);
-        self.count_iteration(execution, -i32::from(was_active))
+        self.count_iteration(execution, -i32::from(was_active))?;
+        self.announce(EngineEvent::EntityDeleted, execution, Entity::Execution(execution))
     }
 
     pub fn unsubscribe(&mut self, execution: Serial) {
@@ -60,8 +63,13 @@ impl Transition<'_> {
 
     /// Removes everything below an execution but `spared`, youngest and deepest first.
     pub fn remove_below(&mut self, top: Serial, spared: Option<Serial>, cause: Cause<'_>) -> Result {
-        let doomed = self.descendants(top, Reach::Calls, spared);
-        doomed.into_iter().rev().try_for_each(|execution| self.remove(execution, cause))
+        for execution in self.descendants(top, Reach::Calls, spared).into_iter().rev() {
+            self.remove(execution, cause)?;
+            if self.execution(execution)?.parent.is_none() {
+                self.announce(EngineEvent::ProcessCancelled, execution, Entity::None)?;
+            }
+        }
+        Ok(())
     }
 
     pub fn remove_all(&mut self, top: Serial, cause: Cause<'_>) -> Result {
@@ -86,6 +94,7 @@ impl Transition<'_> {
         for execution in self.descendants(instance, Reach::Calls, None) {
             self.freeze_counters(execution)?;
         }
+        self.announce(EngineEvent::ProcessCancelled, instance, Entity::None)?;
         self.remove_all(instance, Cause::reason(&reason))
     }
 

@@ -5,7 +5,7 @@
 
 use super::links::{ASSIGNEE, CANDIDATE, OWNER};
 use super::{Result, Transition, serials, unsupported};
-use crate::definition::TaskEvent;
+use crate::definition::{EngineEvent, TaskEvent};
 use crate::expr::TaskEdit;
 use crate::state::{Party, Past, Task, TaskKey};
 use crate::{Error, Name, Serial};
@@ -51,6 +51,7 @@ impl Transition<'_> {
         if self.task(task)?.assignee != assignee {
             self.save_task(task, |row| row.assignee = assignee)?;
             self.notify_task_or_throw(task, TaskEvent::Assignment)?;
+            self.announce_task(EngineEvent::TaskAssigned, task)?;
             self.involve(task, self.tree.tasks.get(task).and_then(|row| row.assignee.clone()))?;
         }
         Ok(())
@@ -85,8 +86,11 @@ impl Transition<'_> {
     pub fn end_task(&mut self, task: Serial, reason: Option<&Name>) -> Result {
         match self.notify_task(task, TaskEvent::Delete) {
             Err(Error::Bpmn { code }) => unsupported(format!("A delete listener threw the BPMN error '{code}'")),
-            outcome => outcome.map(|()| self.retire_task(task, reason)),
-        }
+            outcome => outcome,
+        }?;
+        self.announce_task(EngineEvent::EntityDeleted, task)?;
+        self.retire_task(task, reason);
+        Ok(())
     }
 
     /// Moves a task and its sub-tasks to history.

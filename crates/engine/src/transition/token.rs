@@ -4,8 +4,9 @@ use std::iter::successors;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use super::observers::Entity;
 use super::{Result, Transition, failed, serials};
-use crate::definition::{Definition, Element, Node, NodeIndex, NodeKind};
+use crate::definition::{Definition, Element, EngineEvent, Node, NodeIndex, NodeKind};
 use crate::state::{Execution, ExecutionKey, Instance};
 use crate::{Error, Name, Serial};
 
@@ -181,6 +182,7 @@ impl Transition<'_> {
         let (serial, active) = (self.tree.new_serial()?, row.active);
         self.tree.executions.insert(serial, row);
         self.count_iteration(serial, active.into())?;
+        self.announce(EngineEvent::EntityCreated, serial, Entity::Execution(serial))?;
         Ok(serial)
     }
 

@@ -5,7 +5,7 @@
 use std::collections::BTreeMap;
 use std::iter::successors;
 
-use super::{Result, Transition, serials, unsupported};
+use super::{Result, Transition, failed, serials, unsupported};
 use crate::command::Variables;
 use crate::expr::Access;
 use crate::state::{Detail, DetailKind, Past, Variable, VariableKey};
@@ -98,6 +98,12 @@ impl Transition<'_> {
                 (row.value, row.updated, row.revision) = (value, now, row.revision.saturating_add(1));
             });
             return Ok(serial);
+        }
+        // Flowable's foreign key refuses this row, unless a pending delete of the holder's other variables takes it along.
+        if self.removed.contains_key(&holder)
+            && (holder >= self.first_serial || self.tree.variables.find(VariableKey::Holder(holder)).next().is_none())
+        {
+            return failed(format!("The variable '{name}' cannot be created in a scope that has ended"));
         }
         let (instance, execution, task) = match self.tree.tasks.get(holder) {
             Some(task) => (task.instance, task.execution, Some(holder)),

@@ -8,7 +8,7 @@ use crate::Name;
 use crate::definition::{Code, Findings, SignalScope};
 
 pub struct Declarations<'x> {
-    root: Tag<'x>,
+    pub root: Tag<'x>,
     pub category: Option<&'x str>,
     pub has_diagram: bool,
     /// Names by id.

@@ -46,10 +46,7 @@ impl<'x> Reader<'x, '_> {
             "terminate" => {
                 EndEvent::Terminate { all: is_on("terminateAll"), multi_instance: is_on("terminateMultiInstance") }
             }
-            "error" => match definition.attribute("errorRef") {
-                Some(reference) => EndEvent::Error { code: reference.value.into() },
-                None => return self.refuse(Code::UnsupportedValue, definition, "an error end event needs an errorRef"),
-            },
+            "error" => EndEvent::Error { code: definition.attribute("errorRef").map_or("", |text| text.value).into() },
             "cancel" if parent.is_none_or(|parent| self.nodes[parent.0 as usize].0.name() != "transaction") => {
                 return self.refuse(Code::BadEvent, definition, "a cancel end event belongs in a transaction");
             }

@@ -12,6 +12,7 @@ mod grammar;
 mod handlers;
 mod leftovers;
 mod nodes;
+mod observers;
 mod process;
 mod schema;
 mod services;

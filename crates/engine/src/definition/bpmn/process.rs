@@ -72,6 +72,7 @@ impl<'x> Reader<'x, '_> {
             category: self.declarations.category.map(String::from),
             line: tag.place().line,
             listeners: self.listeners(tag),
+            event_listeners: self.event_listeners(),
             candidate_starter_users,
             candidate_starter_groups,
             has_diagram: self.declarations.has_diagram,

@@ -192,7 +192,7 @@ impl Transition<'_> {
         match token.kind {
             // Entering attaches the boundary events once more, as in Flowable.
             NodeKind::CallActivity(_) => self.open_with_boundaries(token)?,
-            _ if is_task && token.activity.asynchronous => return self.schedule(token, JobKind::Enter).map(drop),
+            _ if is_task && token.activity.asynchronous => return self.schedule(token, JobKind::Enter),
             _ => {}
         }
         self.plan(token.execution, Step::Continue);

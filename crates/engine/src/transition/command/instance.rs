@@ -1,7 +1,7 @@
 //! Suspending, activating, renaming and deleting an instance.
 
 use crate::command::InstanceCommand;
-use crate::state::{JobKey, JobQueue, TaskKey};
+use crate::state::{Job, JobKey, JobQueue, TaskKey};
 use crate::transition::jobs::home_queue;
 use crate::transition::token::Reach;
 use crate::transition::{Result, Transition, serials};
@@ -44,14 +44,14 @@ impl Transition<'_> {
             for task in serials(self.tree.tasks.find(TaskKey::Execution(execution))) {
                 self.tree.tasks.update(task, |row| row.suspended = suspended);
             }
-            for job in serials(self.tree.jobs.find(JobKey::Execution(execution))) {
-                self.tree.jobs.update(job, |row| match row.queue {
-                    JobQueue::Suspended => row.queue = home_queue(&row.kind),
-                    JobQueue::DeadLetter => {}
-                    _ if suspended => (row.queue, row.lock) = (JobQueue::Suspended, None),
-                    _ => {}
-                });
-            }
+            let destination = |job: &Job| match job.queue {
+                JobQueue::Suspended => Some(home_queue(&job.kind)),
+                JobQueue::DeadLetter => None,
+                _ => suspended.then_some(JobQueue::Suspended),
+            };
+            let jobs = self.tree.jobs.find(JobKey::Execution(execution));
+            let moves: Vec<_> = jobs.filter_map(|(serial, job)| Some((serial, destination(job)?))).collect();
+            moves.into_iter().try_for_each(|(job, queue)| self.move_job(job, queue, |_| {}))?;
         }
         Ok(())
     }

@@ -2,13 +2,14 @@
 
 use crate::Serial;
 use crate::command::JobCommand;
-use crate::definition::TimerKind;
+use crate::definition::{EngineEvent, TimerKind};
 use crate::expr::Access;
 use crate::state::{Job, JobFailure, JobKind, JobQueue};
 use crate::time::Timestamp;
 use crate::transition::agenda::Step;
 use crate::transition::element::Thrower;
 use crate::transition::jobs::ATTEMPTS;
+use crate::transition::observers::Entity;
 use crate::transition::{Result, Transition, failed};
 
 /// Flowable's `asyncFailedJobWaitTime` and `defaultFailedJobWaitTime`.
@@ -21,15 +22,16 @@ impl Transition<'_> {
         match command {
             JobCommand::Execute if is_runnable => self.run_job(serial, &job)?,
             JobCommand::Failed { message } if is_runnable => self.count_failure(serial, &job, message)?,
-            JobCommand::Move if job.queue == JobQueue::Timer => self.requeue(serial, JobQueue::Ready, job.retries),
+            JobCommand::Move if job.queue == JobQueue::Timer => self.move_job(serial, JobQueue::Ready, |_| {})?,
             JobCommand::Move if job.queue == JobQueue::DeadLetter => {
                 let is_external = matches!(job.kind, JobKind::External { .. });
-                self.requeue(serial, if is_external { JobQueue::External } else { JobQueue::Ready }, ATTEMPTS);
+                let queue = if is_external { JobQueue::External } else { JobQueue::Ready };
+                self.move_job(serial, queue, |row| row.retries = ATTEMPTS)?;
             }
             JobCommand::Reschedule { due } if job.queue == JobQueue::Timer => {
                 return self.reschedule(serial, job, due).map(Some);
             }
-            JobCommand::Delete => drop(self.tree.jobs.remove(serial)),
+            JobCommand::Delete => self.remove_job(serial)?,
             _ => self.on_external_job(serial, &job, command)?,
         }
         Ok(None)
@@ -37,7 +39,7 @@ impl Transition<'_> {
 
     fn run_job(&mut self, serial: Serial, job: &Job) -> Result {
         self.calls.subject = Some(serial);
-        self.tree.jobs.remove(serial);
+        self.remove_job(serial)?;
         let execution = job.execution;
         match &job.kind {
             JobKind::Enter => self.plan(execution, Step::Resume),
@@ -63,6 +65,10 @@ impl Transition<'_> {
 
     /// `JobRetryCmd`.
     fn count_failure(&mut self, serial: Serial, job: &Job, message: &str) -> Result {
+        self.counts_failure = true;
+        let failure = Some(JobFailure { message: Some(message.to_owned()), details: Some(message.to_owned()) });
+        let failed = Job { failure: failure.clone(), ..job.clone() };
+        self.announce(EngineEvent::JobExecutionFailure, job.execution, Entity::Job(serial, &failed))?;
         self.set_active(job.execution, false)?;
         let (attempts, due) = match (self.retry_cycle(job), &job.kind) {
             (Some((attempts, due)), _) => (if job.failure.is_none() { attempts } else { job.retries }, due),
@@ -71,10 +77,8 @@ impl Transition<'_> {
             }
             (None, _) => (job.retries, self.context.now.plus_millis(RETRY_MILLIS)),
         };
-        self.requeue(serial, if attempts > 1 { JobQueue::Timer } else { JobQueue::DeadLetter }, attempts - 1);
-        let failure = JobFailure { message: Some(message.to_owned()), details: Some(message.to_owned()) };
-        self.tree.jobs.update(serial, |row| (row.due, row.failure) = (Some(due), Some(failure)));
-        Ok(())
+        let queue = if attempts > 1 { JobQueue::Timer } else { JobQueue::DeadLetter };
+        self.move_job(serial, queue, |row| (row.retries, row.due, row.failure) = (attempts - 1, Some(due), failure))
     }
 
     /// A service task's own attempts and next date. A cycle that cannot be read must not keep a failure from
@@ -85,10 +89,6 @@ impl Transition<'_> {
         self.calendar().retry_cycle(&cycle).ok()
     }
 
-    pub(super) fn requeue(&mut self, job: Serial, queue: JobQueue, retries: i32) {
-        self.tree.jobs.update(job, |row| (row.queue, row.retries, row.lock) = (queue, retries, None));
-    }
-
     /// `TimerUtil.rescheduleTimerJob` makes a new job, which does not repeat.
     fn reschedule(&mut self, old: Serial, job: Job, due: &str) -> Result<Serial> {
         let due = Some(self.calendar().first_firing(TimerKind::Date, &due.into(), false)?.due);
@@ -96,11 +96,7 @@ impl Transition<'_> {
             JobKind::Timer { end, .. } => JobKind::Timer { repeat: None, end },
             other => other,
         };
-        let serial = self.tree.new_serial()?;
-        self.tree.jobs.remove(old);
-        self.tree
-            .jobs
-            .insert(serial, Job { kind, due, created: self.context.now, retries: ATTEMPTS, failure: None, ..job });
-        Ok(serial)
+        self.remove_job(old)?;
+        self.add_job(Job { kind, due, created: self.context.now, retries: ATTEMPTS, failure: None, ..job })
     }
 }

@@ -1,6 +1,8 @@
 //! Comments, attachments and task events, which live only in history.
 
+use crate::definition::EngineEvent;
 use crate::state::{Attachment, Comment, Party, Past};
+use crate::transition::observers::Entity;
 use crate::transition::{Result, Transition, failed, serials};
 use crate::{HistoryLevel, Serial};
 
@@ -19,12 +21,14 @@ impl Transition<'_> {
         let row = Attachment { user: self.context.user.cloned(), at: self.context.now, ..attachment.clone() };
         self.tree.past.push(Past::Attachment { serial, row });
         self.note_attachment(attachment, "AddAttachment")?;
+        self.announce_in(attachment.instance, EngineEvent::EntityCreated, Entity::Attachment(serial))?;
         Ok(serial)
     }
 
     pub(super) fn detach(&mut self, serial: Serial, attachment: &Attachment) -> Result {
         self.tree.past.push(Past::Erased { serial });
-        self.note_attachment(attachment, "DeleteAttachment")
+        self.note_attachment(attachment, "DeleteAttachment")?;
+        self.announce_in(attachment.instance, EngineEvent::EntityDeleted, Entity::Attachment(serial))
     }
 
     pub(super) fn erase(&mut self, serial: Serial) -> Result {
@@ -66,6 +70,12 @@ impl Transition<'_> {
         Ok(())
     }
 
+    fn announce_in(&mut self, instance: Option<Serial>, event: EngineEvent, entity: Entity<'_>) -> Result {
+        instance
+            .filter(|&instance| self.is_live(instance))
+            .map_or(Ok(()), |instance| self.announce(event, instance, entity))
+    }
+
     fn note_attachment(&mut self, attachment: &Attachment, action: &str) -> Result {
         let name = attachment.name.as_deref().unwrap_or_default().to_owned();
         self.note(attachment.task, attachment.instance, "event", action, name).map(drop)
@@ -83,6 +93,7 @@ impl Transition<'_> {
         let row = Comment { task, instance, kind: kind.into(), action: action.into(), user, at, message };
         let serial = self.tree.new_serial()?;
         self.tree.past.push(Past::Comment { serial, row });
+        self.announce_in(instance, EngineEvent::EntityCreated, Entity::Comment(serial))?;
         Ok(serial)
     }
 }

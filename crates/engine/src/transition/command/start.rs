@@ -1,10 +1,11 @@
 //! Starting an instance (`ProcessInstanceHelper`).
 
 use crate::command::Start;
-use crate::definition::{NodeIndex, NodeKind};
+use crate::definition::{EngineEvent, NodeIndex, NodeKind};
 use crate::expr::Access;
 use crate::state::{Execution, Instance, Party};
 use crate::transition::agenda::Step;
+use crate::transition::observers::Entity;
 use crate::transition::token::Role;
 use crate::transition::{Result, Transition, failed};
 use crate::{Deployed, Name, Serial};
@@ -37,6 +38,7 @@ impl Transition<'_> {
         }
         self.arm_event_sub_processes(instance, model, None)?;
         self.plan(first, Step::Continue);
+        self.announce(EngineEvent::ProcessStarted, first, Entity::Execution(first))?;
         Ok(instance)
     }
 
@@ -82,6 +84,7 @@ impl Transition<'_> {
             multi_instance_root: false,
         };
         self.tree.executions.insert(instance, root);
+        self.announce(EngineEvent::EntityCreated, instance, Entity::Execution(instance))?;
         if let Some(user) = self.context.user {
             self.link(instance, "starter", Party::User(user.clone()))?;
         }

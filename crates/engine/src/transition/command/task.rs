@@ -1,7 +1,7 @@
 //! What people do with tasks.
 
 use crate::command::{Completion, TaskCommand, TaskUpdate};
-use crate::definition::{NodeKind, TaskEvent};
+use crate::definition::{EngineEvent, NodeKind, TaskEvent};
 use crate::expr::Access;
 use crate::state::{Delegation, Party, Past, Task};
 use crate::transition::agenda::Step;
@@ -84,6 +84,7 @@ impl Transition<'_> {
         let assignee = self.task(task)?.assignee.clone();
         if assignee != before {
             self.notify_task(task, TaskEvent::Assignment)?;
+            self.announce_task(EngineEvent::TaskAssigned, task)?;
             if self.context.dialect.involves_updated_assignee() {
                 self.involve(task, assignee)?;
             }
@@ -111,6 +112,7 @@ impl Transition<'_> {
             self.set_named(execution, settings.completer_variable.as_ref(), |this| this.context.user.cloned().into())?;
         }
         if self.tree.tasks.get(task).is_some() {
+            self.announce_task(EngineEvent::TaskCompleted, task)?;
             self.end_task(task, None)?;
         }
         if proceeds {

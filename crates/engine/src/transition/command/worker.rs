@@ -18,21 +18,21 @@ impl Transition<'_> {
             JobCommand::Acquire { worker, until } => self.acquire(serial, job, worker, *until)?,
             JobCommand::Release { worker } => {
                 held_by(worker)?;
-                self.requeue(serial, JobQueue::External, job.retries);
+                self.tree.jobs.update(serial, |row| row.lock = None);
             }
             JobCommand::Complete { worker, variables } => {
                 held_by(worker)?;
-                self.note_result(serial, variables, None);
+                self.note_result(serial, variables, None)?;
             }
             JobCommand::BpmnError { worker, code, variables } => {
                 held_by(worker)?;
-                self.note_result(serial, variables, Some(code.clone().filter(|code| !code.is_empty())));
+                self.note_result(serial, variables, Some(code.clone().filter(|code| !code.is_empty())))?;
             }
             JobCommand::Fail { worker, message, details, retries, wait_millis } => {
                 held_by(worker)?;
                 let failure = JobFailure { message: message.clone(), details: details.clone() };
                 self.tree.jobs.update(serial, |row| row.failure = Some(failure));
-                self.retry_later(serial, job, *retries, *wait_millis);
+                self.retry_later(serial, job, *retries, *wait_millis)?;
             }
             _ => return Err(self.missing("job", serial)),
         }
@@ -52,20 +52,19 @@ impl Transition<'_> {
         Ok(())
     }
 
-    fn note_result(&mut self, serial: Serial, variables: &Variables, error_code: Option<Option<Name>>) {
-        self.requeue(serial, JobQueue::Ready, ATTEMPTS);
-        self.tree
-            .jobs
-            .update(serial, |row| row.kind = JobKind::ExternalDone { variables: variables.clone(), error_code });
+    fn note_result(&mut self, serial: Serial, variables: &Variables, error_code: Option<Option<Name>>) -> Result {
+        let kind = JobKind::ExternalDone { variables: variables.clone(), error_code };
+        self.move_job(serial, JobQueue::Ready, |row| (row.kind, row.retries) = (kind, ATTEMPTS))
     }
 
     /// `ExternalWorkerJobFailCmd`. A dead letter keeps the count that it had.
-    fn retry_later(&mut self, serial: Serial, job: &Job, retries: Option<i32>, wait_millis: Option<i64>) {
+    fn retry_later(&mut self, serial: Serial, job: &Job, retries: Option<i32>, wait_millis: Option<i64>) -> Result {
         let retries = retries.filter(|retries| *retries >= 0).unwrap_or(job.retries - 1);
         if retries <= 0 {
-            return self.requeue(serial, JobQueue::DeadLetter, job.retries);
+            return self.move_job(serial, JobQueue::DeadLetter, |_| {});
         }
         let lock = wait_millis.map(|wait| JobLock { owner: None, until: self.context.now.plus_millis(wait) });
         self.tree.jobs.update(serial, |row| (row.retries, row.lock) = (retries, lock));
+        Ok(())
     }
 }

@@ -1,10 +1,11 @@
 //! Call activities (`CallActivityBehavior`). The called instance joins its caller's tree.
 
 use crate::command::Variables;
-use crate::definition::{CallActivity, Mapping, MappingSource, NodeKind};
+use crate::definition::{CallActivity, EngineEvent, Mapping, MappingSource, NodeKind};
 use crate::expr::Access;
 use crate::state::{Instance, JobKind};
 use crate::transition::agenda::Step;
+use crate::transition::observers::Entity;
 use crate::transition::token::{Role, Token};
 use crate::transition::variables::access;
 use crate::transition::{Result, Transition, failed};
@@ -40,7 +41,7 @@ impl Transition<'_> {
         }
         let first = self.spawn(instance, &callee.model[start].id, Role::Active)?;
         self.plan(first, Step::Continue);
-        Ok(())
+        self.announce(EngineEvent::ProcessStarted, first, Entity::Execution(first))
     }
 
     fn callee(&mut self, caller: Serial, call: &CallActivity) -> Result<Deployed> {

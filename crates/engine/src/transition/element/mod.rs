@@ -22,7 +22,7 @@ pub use self::iteration_count::{COMPLETED, TOTAL};
 pub use self::multi_instance::settings_of;
 use super::agenda::Step;
 use super::token::Token;
-use super::{Result, Transition, failed, unsupported};
+use super::{Result, Transition, failed, illegal, unsupported};
 use crate::Serial;
 use crate::definition::{EndEvent, NodeKind, Throw};
 use crate::state::TaskKey;
@@ -36,10 +36,12 @@ impl Transition<'_> {
             | NodeKind::EventGateway
             | NodeKind::Task
             | NodeKind::ManualTask => self.leave(token),
+            NodeKind::End(EndEvent::Error { code }) if code.is_empty() => illegal("Error Code must not be empty."),
             NodeKind::End(EndEvent::Error { code }) => self.throw_error(token.execution, Thrower::Activity, Some(code)),
             NodeKind::End(EndEvent::Terminate { all, multi_instance }) => self.terminate(token, *all, *multi_instance),
             NodeKind::Throw(Throw::Signal { signal, asynchronous }) => self.throw_signal(token, signal, *asynchronous),
             NodeKind::Catch(_) => self.arm(token),
+            NodeKind::ReceiveTask if self.is_skipped(token)? => self.leave(token),
             NodeKind::ReceiveTask => Ok(()),
             NodeKind::ExclusiveGateway => self.choose_flow(token),
             NodeKind::ParallelGateway => self.join_parallel(token),

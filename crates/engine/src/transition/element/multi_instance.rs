@@ -69,7 +69,7 @@ impl Transition<'_> {
         self.count_step(&token.id)?;
         self.set(token.execution, Access::Local, &settings_of(token)?.index_variable, index.into())?;
         if token.activity.asynchronous {
-            self.schedule(token, JobKind::Enter).map(drop)
+            self.schedule(token, JobKind::Enter)
         } else {
             self.run_iteration(token, false)
         }

@@ -63,7 +63,7 @@ impl Transition<'_> {
             return self.leave(token);
         }
         match self.text(token.execution, Some(&task.topic))? {
-            Some(topic) if !topic.is_empty() => self.schedule(token, JobKind::External { topic }).map(drop),
+            Some(topic) if !topic.is_empty() => self.schedule(token, JobKind::External { topic }),
             _ => failed(format!(
                 "Expression {} did not evaluate to a valid value (non empty String)",
                 task.topic.source()

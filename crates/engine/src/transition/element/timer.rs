@@ -15,9 +15,8 @@ impl Transition<'_> {
         };
         let value = self.evaluate(token.execution, &timer.value)?;
         let firing = self.calendar().first_firing(timer.kind, &value, repeats)?;
-        let job = self.schedule(token, JobKind::Timer { repeat: firing.repeat.map(Into::into), end: None })?;
-        self.tree.jobs.update(job, |row| row.due = Some(firing.due));
-        Ok(())
+        let job = self.new_job(token, JobKind::Timer { repeat: firing.repeat.map(Into::into), end: None })?;
+        self.add_job(Job { due: Some(firing.due), ..job }).map(drop)
     }
 
     /// Triggers a timer's execution, unless the timer has passed its end date, and sets the next of a cycle.
@@ -47,10 +46,7 @@ impl Transition<'_> {
             let (queue, created, due) = (JobQueue::Timer, self.context.now, Some(next.due));
             // Flowable gives a repeated timer the element's id for a name.
             let element_name = job.element.clone();
-            let serial = self.tree.new_serial()?;
-            self.tree
-                .jobs
-                .insert(serial, Job { kind, queue, created, due, element_name, failure: None, ..job.clone() });
+            self.add_job(Job { kind, queue, created, due, element_name, failure: None, ..job.clone() })?;
         }
         Ok(())
     }

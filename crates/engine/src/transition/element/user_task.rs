@@ -1,6 +1,6 @@
 //! Opening a user task (`UserTaskActivityBehavior`).
 
-use crate::definition::{TaskEvent, UserTask};
+use crate::definition::{EngineEvent, TaskEvent, UserTask};
 use crate::expr::Expression;
 use crate::state::{Party, Task};
 use crate::transition::links::CANDIDATE;
@@ -24,8 +24,10 @@ impl Transition<'_> {
             self.retire_task(task, None);
             return self.leave(token);
         }
+        self.announce_task(EngineEvent::EntityCreated, task)?;
         self.staff_task(execution, task, settings)?;
         if self.notify_task_or_throw(task, TaskEvent::Create)? {
+            self.announce_task(EngineEvent::TaskCreated, task)?;
             self.set_named(execution, settings.id_variable.as_ref(), |this| this.public_id(task).into())?;
         }
         Ok(())
