@@ -84,12 +84,21 @@ fn calls(files: &[File], bound: &dyn Bound) -> Vec<Call> {
     for (caller, process) in addressed() {
         for (_, node) in process.definition.nodes() {
             for key in called_keys(process, node, bound) {
-                let callees = by_key.get(&(tenant(process), &key)).map_or_else(Vec::new, |(_, found)| found.clone());
+                let namesakes = by_key.get(&(tenant(process), &key)).map_or(&[][..], |(_, found)| found);
+                let callees = nearest(files, caller, namesakes);
                 calls.push(Call { caller, line: node.line, element: node.id.to_string(), key, callees });
             }
         }
     }
     calls
+}
+
+/// What lies in the same file, archive or folder is what gets deployed with the caller.
+fn nearest(files: &[File], caller: Address, namesakes: &[Address]) -> Vec<Address> {
+    let parts = |address: &Address| files[address.0].file.split(['/', '\\', '!']);
+    let closeness = |other: &Address| parts(&caller).zip(parts(other)).take_while(|(a, b)| a == b).count();
+    let best = namesakes.iter().map(closeness).max();
+    namesakes.iter().copied().filter(|other| Some(closeness(other)) == best).collect()
 }
 
 fn called_keys(process: &Process, node: &Node, bound: &dyn Bound) -> Vec<String> {

@@ -84,6 +84,10 @@ impl<'x> Reader<'x, '_> {
         if kind_of(definition) == "cancel" && host_name != Some("transaction") {
             return self.refuse(Code::BadEvent, definition, "a cancel boundary event belongs on a transaction");
         }
+        let kind = kind_of(definition);
+        if ["cancel", "compensate"].contains(&kind) && !self.sole_boundaries.insert((host, kind)) {
+            self.report(Code::BadEvent, tag.place(), format!("an activity can have only one {kind} boundary event"));
+        }
         let trigger = self.trigger(definition, BOUNDARY)?;
         let Some(attached_to) = host.filter(|host| self.nodes[host.0 as usize].1 == parent) else {
             return self.refuse(Code::UnsupportedValue, tag, "attachedToRef names no activity beside this event");

@@ -20,7 +20,7 @@ const MODELERS: &[&str] = &[
 /// Flowable recognises an extension by its local name alone, so these act in a modeler's namespace too.
 const ACTIVE_IN_ANY_NAMESPACE: &str = "condition conditionExpression customResource documentation element-name \
     eventListener eventType executionListener failedJobRetryTimeCycle field formProperty historyLevel \
-    httpRequestHandler httpResponseHandler humanPerformer in includeInHistory jobCategory localization mapException \
+    httpRequestHandler httpResponseHandler humanPerformer in includeInHistory jobCategory mapException \
     multiInstanceLoopCharacteristics out potentialOwner potentialStarter script taskListener";
 
 /// BPMN that only describes or draws. Flowable runs none of it.
@@ -34,7 +34,8 @@ const DESCRIPTIVE_ATTRIBUTES: &str = "completionQuantity evaluatesToTypeRef even
     parallelMultiple processType startQuantity structureRef textFormat typeLanguage definitionalCollaborationRef";
 
 /// `flowable:` names that Flowable's own modelers write, and that its open-source engine never acts on over REST.
-const INERT_EXTENSION_ELEMENTS: &str = "static-process-key task-candidates-type work-form-field-validation";
+const INERT_EXTENSION_ELEMENTS: &str =
+    "localization static-process-key task-candidates-type work-form-field-validation";
 const INERT_EXTENSION_ATTRIBUTES: &str = "formFieldValidation isEagerExecutionFetching";
 
 /// Reports what is unread in and below `tag`. Processes are left out: each has its own findings.

@@ -31,8 +31,9 @@ impl<'x> Reader<'x, '_> {
             kind,
         };
         let holds_nodes = self.nodes.get(index.0 as usize + 1).is_some_and(|&(_, parent)| parent == Some(index));
-        if matches!(node.kind, NodeKind::Unsupported) && !holds_nodes {
-            tag.dismiss();
+        if matches!(node.kind, NodeKind::Unsupported) {
+            // The nodes inside still have their say.
+            if holds_nodes { tag.dismiss_attributes() } else { tag.dismiss() }
         }
         node
     }

@@ -1,6 +1,6 @@
 //! Reads one `process`: numbers its nodes and flows, reads each, and links them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::declarations::Declarations;
 use super::leftovers;
@@ -17,13 +17,15 @@ pub struct Reader<'x, 'c> {
     pub compiler: Compiler<'c>,
     /// Every flow node with the sub-process around it, by [`NodeIndex`].
     pub nodes: Vec<(Tag<'x>, Option<NodeIndex>)>,
+    /// Each activity and kind of boundary event seen so far, of the kinds that an activity can have only once.
+    pub sole_boundaries: HashSet<(Option<NodeIndex>, &'x str)>,
     node_ids: HashMap<&'x str, NodeIndex>,
     flow_ids: HashMap<&'x str, (FlowIndex, NodeIndex)>,
 }
 
 pub fn read<'x>(tag: Tag<'x>, key: &'x str, declarations: &'x Declarations<'x>, compiler: Compiler<'_>) -> Process {
-    let (nodes, node_ids, flow_ids) = Default::default();
-    let mut reader = Reader { key, declarations, compiler, nodes, node_ids, flow_ids };
+    let (nodes, sole_boundaries, node_ids, flow_ids) = Default::default();
+    let mut reader = Reader { key, declarations, compiler, nodes, sole_boundaries, node_ids, flow_ids };
     let mut flow_tags = Vec::new();
     reader.collect(tag, None, &mut flow_tags);
     let mut flows = Vec::with_capacity(flow_tags.len());

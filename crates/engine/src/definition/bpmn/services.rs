@@ -24,6 +24,7 @@ const HTTP: Fields = Fields {
         "requestBodyEncoding",
         "requestHeaders",
         "requestMethod",
+        "requestSecureHeaders",
         "requestTimeout",
         "requestUrl",
         "responseVariableName",
@@ -44,6 +45,7 @@ const MAIL: Fields = Fields {
         "charset",
         "exceptionVariableName",
         "from",
+        "headers",
         "html",
         "ignoreException",
         "subject",
@@ -56,7 +58,9 @@ const MAIL: Fields = Fields {
 impl<'x> Reader<'x, '_> {
     pub fn service_task(&mut self, tag: Tag<'x>) -> Option<NodeKind> {
         let Some(kind) = tag.extension("type") else { return self.plain_service_task(tag) };
-        self.refuse_if_true("flowable:triggerable on this type of task", tag.extension("triggerable"));
+        if kind.value != "send-event" {
+            self.refuse_if_true("flowable:triggerable on this type of task", tag.extension("triggerable"));
+        }
         match kind.value {
             "http" => {
                 self.refuse_if_true("flowable:parallelInSameTransaction", tag.extension("parallelInSameTransaction"));
@@ -71,7 +75,12 @@ impl<'x> Reader<'x, '_> {
                 Some(NodeKind::ExternalTask(Box::new(ExternalTask { topic: self.eager_expression(topic) })))
             }
             "mule" if self.compiler.dialect.has_mule_tasks() => self.unsupported_type(tag, "mule"),
-            "camel" | "case" | "dmn" | "send-event" | "shell" => self.unsupported_type(tag, kind.value),
+            "camel" | "case" | "dmn" | "send-event" | "shell" => {
+                if let Some(setting) = missing_setting(tag, kind.value) {
+                    self.report(Code::BadTask, tag.place(), format!("a {} task needs {setting}", kind.value));
+                }
+                self.unsupported_type(tag, kind.value)
+            }
             other => self.refuse(Code::BadTask, tag, format!("Flowable has no service task of the type '{other}'")),
         }
     }
@@ -148,6 +157,22 @@ impl<'x> Reader<'x, '_> {
 
     fn unsupported_type<T>(&mut self, tag: Tag<'x>, kind: &str) -> Option<T> {
         self.refuse(Code::UnsupportedElement, tag, format!("{kind} tasks are not supported"))
+    }
+}
+
+/// What `ExternalInvocationTaskValidator` misses in a task that only Flowable runs.
+fn missing_setting(tag: Tag<'_>, kind: &str) -> Option<&'static str> {
+    let has_field = |name| tag.extensions("field").any(|field| field.node.attribute("name") == Some(name));
+    let has_text = |name| tag.extensions(name).any(|element| element.content().is_some());
+    match kind {
+        "case" if tag.extension("caseDefinitionKey").is_none() => Some("a caseDefinitionKey"),
+        "dmn" if !has_field("decisionTableReferenceKey") && !has_field("decisionServiceReferenceKey") => {
+            Some("the key of a decision")
+        }
+        "send-event" if !has_text("eventType") => Some("an eventType"),
+        "send-event" if !has_text("channelKey") && tag.extensions("systemChannel").count() == 0 => Some("a channelKey"),
+        "shell" if !has_field("command") => Some("a command"),
+        _ => None,
     }
 }
 

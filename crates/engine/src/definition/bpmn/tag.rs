@@ -156,11 +156,13 @@ impl<'x> Tag<'x> {
 
     /// Marks everything here as read, once a finding has covered the element as a whole.
     pub fn dismiss(self) {
-        let mut read = self.source.read.borrow_mut();
         for node in self.node.descendants().filter(Node::is_element) {
-            read.insert(node.range().start);
-            read.extend(node.attributes().map(|attribute| attribute.range().start));
+            Tag { node, ..self }.mark().dismiss_attributes();
         }
+    }
+
+    pub fn dismiss_attributes(self) {
+        self.source.read.borrow_mut().extend(self.node.attributes().map(|attribute| attribute.range().start));
     }
 
     pub fn is_read(self) -> bool {
