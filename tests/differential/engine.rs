@@ -66,8 +66,8 @@ impl Engine {
         let jobs = match self {
             Self::Flowable(_) if has_parallel_loops => {
                 let jobs = self.rows("management/tables/ACT_RU_JOB/data").await.into_iter();
-                let recounts = jobs.filter(|job| job["HANDLER_TYPE_"] == "parallel-multi-instance-complete");
-                recounts.map(|job| job["ID_"].as_str().unwrap().to_owned()).collect()
+                let recounts = jobs.filter(|job| job["handler_type_"] == "parallel-multi-instance-complete");
+                recounts.map(|job| job["id_"].as_str().unwrap().to_owned()).collect()
             }
             Self::Flowable(_) => Vec::new(),
             Self::Native(runtime) => self.flush(runtime).await,
