@@ -42,6 +42,12 @@ pub fn parse<Cli: Parser>() -> anyhow::Result<(Cli, File)> {
     Ok((Cli::from_arg_matches(&matches)?, file))
 }
 
+/// Where files that outlive a command are kept, if there is a home folder.
+pub fn state_folder() -> Option<PathBuf> {
+    let state = env::var_os("XDG_STATE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
+    Some(state.or_else(|| Some(env::home_dir()?.join(".local/state")))?.join("flowshift"))
+}
+
 /// Found ahead of the real parse, which needs the file's values.
 fn config_path(mut arguments: impl Iterator<Item = OsString>) -> Option<PathBuf> {
     while let Some(argument) = arguments.next() {

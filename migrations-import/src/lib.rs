@@ -1,3 +1,28 @@
 //! Moves running instances from Flowable's `ACT_RU_*` tables to Redis, and back.
+//!
+//! The database is only ever read. Flowable is changed through its REST API alone.
 
+pub mod convert;
+mod engines;
+mod error;
+mod hold;
+mod identities;
+mod import;
+mod note;
+mod obstacle;
+mod originals;
+mod report;
+mod rollback;
 pub mod source;
+mod verify;
+mod zone;
+
+pub use engines::Engines;
+pub use error::Error;
+pub use hold::{recover, recover_lapsed};
+pub use identities::{Identities, import_identities};
+pub use import::{Scope, Settings, import};
+pub use obstacle::{Obstacle, ValueProblem};
+pub use originals::{audit, finalize};
+pub use report::{Finding, Observer, Report};
+pub use rollback::{LANDING_PREFIX, Rollback, Target, rollback};

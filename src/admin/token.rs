@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, OpenOptions};
 use std::io::{ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::PathBuf;
-use std::{env, process};
+use std::process;
 
 use anyhow::Context;
 use base64::Engine;
@@ -45,11 +45,8 @@ impl TokenArgs {
 }
 
 fn path() -> anyhow::Result<PathBuf> {
-    let state = env::var_os("XDG_STATE_HOME").filter(|path| !path.is_empty()).map(PathBuf::from);
-    let state = state.or_else(|| Some(env::home_dir()?.join(".local/state")));
-    Ok(state
-        .context("there is no home folder for the admin token: set FLOWSHIFT_ADMIN_TOKEN")?
-        .join("flowshift/admin-token"))
+    let folder = crate::config::state_folder();
+    Ok(folder.context("there is no home folder for the admin token: set FLOWSHIFT_ADMIN_TOKEN")?.join("admin-token"))
 }
 
 /// Linked into place whole, so that gateways that start together agree on one token.

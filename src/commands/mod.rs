@@ -6,9 +6,11 @@ mod connect;
 mod engine;
 mod evidence;
 mod hash_password;
+mod import;
 mod model_files;
 mod replay;
 mod report;
+mod rollback;
 mod route;
 mod serve;
 pub mod serve_shadow;
@@ -49,6 +51,10 @@ pub enum Command {
     Evidence(evidence::Args),
     /// Run recorded traffic against the native engine
     Replay(Box<replay::Args>),
+    /// Move running instances from Flowable's tables to Redis
+    Import(Box<import::Args>),
+    /// Give native instances back to Flowable
+    Rollback(Box<rollback::Args>),
 }
 
 /// How a command that could run has ended.
@@ -70,6 +76,8 @@ impl Command {
             Self::Report(args) => report::run(args).await,
             Self::Evidence(args) => evidence::run(args).await,
             Self::Replay(args) => replay::run(*args).await,
+            Self::Import(args) => import::run(*args).await,
+            Self::Rollback(args) => rollback::run(*args).await,
         }
     }
 }

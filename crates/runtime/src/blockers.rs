@@ -1,6 +1,7 @@
 //! Why a deployed definition has to stay on Flowable. This takes in the definitions around it, which one file does not show.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::sync::Arc;
 
 use flowshift_engine::definition::Needs;
@@ -9,31 +10,54 @@ use crate::registry::DefinitionRecord;
 use crate::repository::runnable;
 use crate::{Error, Runtime};
 
+/// A signal that one definition shares with a version of another, or of itself.
+pub struct Tie {
+    pub other: Arc<DefinitionRecord>,
+    signal: String,
+    /// Whether the other is the one that catches it.
+    thrown: bool,
+}
+
+impl fmt::Display for Tie {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (ours, theirs) = if self.thrown { ("throws", "catches") } else { ("catches", "throws") };
+        write!(
+            f,
+            "it {ours} the signal '{}', which version {} of {} {theirs}",
+            self.signal, self.other.version, self.other.key
+        )
+    }
+}
+
 impl Runtime {
     /// What keeps a definition, or one that it calls, from running natively. Empty if nothing does.
     pub async fn blockers(&self, definition: &Arc<DefinitionRecord>) -> Result<Vec<String>, Error> {
         Ok(self.call_closure(definition).await?.0)
     }
 
+    /// Whether a definition, or one that it calls, throws or catches a global signal.
+    pub async fn uses_signals(&self, definition: &Arc<DefinitionRecord>) -> Result<bool, Error> {
+        let (_, needs) = self.call_closure(definition).await?;
+        Ok(!needs.signals_thrown.is_empty() || !needs.signals_caught.is_empty())
+    }
+
     /// The signals that tie a definition to others. A thrown signal reaches one engine only, so they cannot be split.
-    pub async fn signal_ties(&self, definition: &Arc<DefinitionRecord>) -> Result<Vec<String>, Error> {
+    pub async fn signal_ties(&self, definition: &Arc<DefinitionRecord>) -> Result<Vec<Tie>, Error> {
         let (_, ours) = self.call_closure(definition).await?;
+        let mut ties = Vec::new();
         if ours.signals_thrown.is_empty() && ours.signals_caught.is_empty() {
-            return Ok(Vec::new());
+            return Ok(ties);
         }
-        let mut ties = BTreeSet::new();
         for other in self.registry().definitions().filter(|other| other.tenant == definition.tenant) {
             let model = match self.model(&other.id).await {
                 Err(Error::Engine(_)) => continue,
                 model => model?,
             };
-            let theirs = &model.needs;
-            let thrown = ours.signals_thrown.intersection(&theirs.signals_caught);
-            ties.extend(thrown.map(|signal| format!("it throws the signal '{signal}', which {} catches", other.key)));
-            let caught = ours.signals_caught.intersection(&theirs.signals_thrown);
-            ties.extend(caught.map(|signal| format!("it catches the signal '{signal}', which {} throws", other.key)));
+            let tie = |thrown| move |signal: &String| Tie { other: other.clone(), signal: signal.clone(), thrown };
+            ties.extend(ours.signals_thrown.intersection(&model.needs.signals_caught).map(tie(true)));
+            ties.extend(ours.signals_caught.intersection(&model.needs.signals_thrown).map(tie(false)));
         }
-        Ok(ties.into_iter().collect())
+        Ok(ties)
     }
 
     /// The blockers and the signals of a definition and of all that it calls.

@@ -76,6 +76,12 @@ impl Runtime {
         Ok(Some(Arc::new(Snapshot { tree, revision, owner: to.owner, note: to.note, leased_until: None })))
     }
 
+    /// Forgets the frozen copy of a tree whose original is gone from Flowable.
+    pub async fn clear_frozen(&self, tree: TreeId) -> Result<(), Error> {
+        let cleared = self.rewrite_frozen(self.writable_place(tree).await?, Rewrite::Clear).await?;
+        cleared.map(drop).ok_or(Error::Busy)
+    }
+
     /// Writes the frozen copy unlisted, and gives the members that will list it when the owner changes.
     async fn rewrite_frozen(&self, live: Place, rewrite: Rewrite) -> Result<Option<Vec<Member>>, Error> {
         let (frozen, place) = (self.frozen(), Place { space: Space::Frozen, ..live });

@@ -21,6 +21,7 @@ mod trees;
 mod turns;
 mod worker;
 
+pub use blockers::Tie;
 pub use catalog::REGISTRY_POLL;
 pub use directory::stable_hash;
 pub use error::Error;

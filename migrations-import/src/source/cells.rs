@@ -4,6 +4,7 @@ use std::fmt;
 
 use base64::{display::Base64Display, prelude::BASE64_STANDARD};
 use chrono::NaiveDateTime;
+use flowshift_engine::time::{LocalDateTime, TimeZone, Timestamp};
 use serde::{Serialize, Serializer};
 use sqlx::{Decode, MySql, Postgres, Row as _, Type, mysql::MySqlRow, postgres::PgRow};
 
@@ -144,12 +145,20 @@ impl Double {
 
 /// What the wall clock of Flowable's JVM showed: the tables keep no zone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct WallTime(pub(super) NaiveDateTime);
+pub struct WallTime(NaiveDateTime);
 
 impl WallTime {
     /// Milliseconds since the epoch, had the clock been in UTC.
     pub fn as_utc_millis(self) -> i64 {
         self.0.and_utc().timestamp_millis()
+    }
+
+    /// In the hour that autumn repeats, the JDBC drivers read the later instant, and so does Flowable.
+    pub fn in_zone(self, zone: &TimeZone) -> Timestamp {
+        let wall = LocalDateTime::from_wall_millis(self.as_utc_millis()).to_civil();
+        let instant = zone.to_ambiguous_timestamp(wall).later();
+        // Only the last day of the year 9999 is out of range, where the offset no longer matters.
+        instant.map_or(Timestamp::from_millis(self.as_utc_millis()), Timestamp::from)
     }
 }
 

@@ -5,6 +5,7 @@ mod cells;
 mod database;
 pub mod rows;
 mod schema;
+mod tree;
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
@@ -12,12 +13,11 @@ use std::sync::{Mutex, PoisonError};
 use futures_util::{Stream, stream};
 use sqlx::{AssertSqlSafe, SqlSafeStr, SqlStr};
 
-pub use self::batch::{Root, TreeRows};
-use self::cells::Row;
-pub use self::cells::{ByteArray, WallTime};
+pub use self::cells::{ByteArray, Row, WallTime};
 use self::database::{Database, Parameter, Product, Snapshot};
 use self::schema::Schema;
 pub use self::schema::Table;
+pub use self::tree::{Root, TreeRows};
 
 /// Rows in one page of a table scan.
 const PAGE: usize = 2000;
@@ -85,6 +85,25 @@ impl Source {
         let statements = self.statements.lock().unwrap_or_else(PoisonError::into_inner);
         let session = [product.prepare_session(), product.begin_snapshot()];
         session.into_iter().chain(statements.iter().map(SqlStr::as_str)).map(str::to_owned).collect()
+    }
+
+    /// Flowable has no index for these look-ups, so without them each batch scans the table while clients wait.
+    pub fn suggested_indexes(&self) -> Vec<String> {
+        let keys = [
+            (Table::Comments, "TASK_ID_"),
+            (Table::Comments, "PROC_INST_ID_"),
+            (Table::Attachments, "TASK_ID_"),
+            (Table::Attachments, "PROC_INST_ID_"),
+            (Table::ExternalJobs, "PROCESS_INSTANCE_ID_"),
+        ];
+        let index = |(table, column): (Table, &str)| {
+            format!("CREATE INDEX IMPORT_{}_{column} ON {} ({column})", table.name(), self.schema.qualified(table))
+        };
+        keys.map(index).into()
+    }
+
+    pub async fn by_id<R: Row>(&self, table: Table, id: &str) -> Result<Vec<R>, Error> {
+        self.reader().await?.by(table, "ID_", &[id]).await
     }
 
     /// Every row that meets a condition, which few do.

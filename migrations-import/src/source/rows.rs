@@ -125,7 +125,7 @@ impl Task {
 }
 
 row! {
-    /// A variable, its history, or one of its updates in `ACT_HI_DETAIL`.
+    /// A variable, its history, or a row of `ACT_HI_DETAIL`.
     Variable {
         id: String = "ID_",
         revision: Option<i64> = "REV_",
@@ -170,6 +170,7 @@ row! {
         execution: Option<String> = "EXECUTION_ID_",
         definition: Option<String> = "PROC_DEF_ID_",
         element: Option<String> = "ELEMENT_ID_",
+        element_name: Option<String> = "ELEMENT_NAME_",
         created: Option<WallTime> = "CREATE_TIME_",
         due: Option<WallTime> = "DUEDATE_",
         repeat: Option<String> = "REPEAT_",
@@ -181,6 +182,12 @@ row! {
         locked_until: Option<WallTime> = "LOCK_EXP_TIME_",
         exception: Option<String> = "EXCEPTION_MSG_",
         stack_trace: Option<ByteArray> = "EXCEPTION_STACK_ID_",
+    }
+}
+
+impl Job {
+    pub fn is_external(&self) -> bool {
+        self.kind.as_deref() == Some("externalWorker")
     }
 }
 

@@ -129,16 +129,14 @@ fn time(object: Object) -> Result<Value, Error> {
 /// `LocalTime.writeExternal` inverts the last part that is not zero, and stops there.
 fn time_of_day(input: &mut Input<'_>) -> Result<civil::Time, Error> {
     let mut parts = [0; 3];
-    let mut nanos = 0;
-    for index in 0..parts.len() {
-        let part = input.byte()?.cast_signed();
-        parts[index] = part.max(!part);
-        if part < 0 {
-            break;
-        } else if index == 2 {
-            nanos = whole_millis(input.int()?)?;
+    let mut has_ended = false;
+    for part in &mut parts {
+        if !has_ended {
+            let written = input.byte()?.cast_signed();
+            (*part, has_ended) = (written.max(!written), written < 0);
         }
     }
+    let nanos = if has_ended { 0 } else { whole_millis(input.int()?)? };
     civil::Time::new(parts[0], parts[1], parts[2], nanos).map_err(|_| MISSHAPEN)
 }
 

@@ -1,0 +1,78 @@
+//! Numbers the rows of a tree, and keeps the ids that Flowable gave them.
+
+use std::collections::HashMap;
+
+use flowshift_engine::state::Alias;
+use flowshift_engine::{Serial, Tree, TreeId};
+
+pub struct Serials<'r> {
+    of_id: HashMap<&'r str, Serial>,
+    next: Serial,
+}
+
+impl<'r> Serials<'r> {
+    pub fn new(root: &'r str) -> Self {
+        let mut serials = Self { of_id: HashMap::with_capacity(32), next: Serial::ROOT };
+        serials.of(root);
+        serials
+    }
+
+    /// The serial of a row, whether or not the row still exists: history names executions that are long gone.
+    pub fn of(&mut self, id: &'r str) -> Serial {
+        let serial = *self.of_id.entry(id).or_insert(self.next);
+        if serial == self.next {
+            self.next.0 += 1;
+        }
+        serial
+    }
+
+    pub fn of_optional(&mut self, id: &'r Option<String>) -> Option<Serial> {
+        id.as_deref().map(|id| self.of(id))
+    }
+
+    /// A serial for a row whose id no client sees.
+    pub fn unnamed(&mut self) -> Serial {
+        self.next.0 += 1;
+        Serial(self.next.0 - 1)
+    }
+
+    /// Numbers rows in the order in which they were made, as the engine would have.
+    pub fn number(&mut self, ids: impl Iterator<Item = &'r String>) {
+        let mut ids: Vec<&str> = ids.map(String::as_str).collect();
+        ids.sort_by_key(|id| creation_order(id));
+        for id in ids {
+            self.of(id);
+        }
+    }
+
+    /// A tree that holds nothing but the aliases.
+    pub fn into_tree(self, id: TreeId) -> Tree {
+        let mut tree = Tree::resume(id, self.next);
+        for (alias, serial) in self.of_id {
+            tree.aliases.load(serial, Alias(alias.into()));
+        }
+        tree
+    }
+}
+
+/// Flowable's ids are rising numbers, or UUIDs that spell their time from its low end to its high.
+pub fn creation_order(id: &str) -> (usize, [&str; 3]) {
+    // An id may have a prefix, such as `TSK-`.
+    let uuid = id.get(id.len().saturating_sub(36)..).unwrap_or(id);
+    match (uuid.get(14..18), uuid.get(9..13), uuid.get(..8)) {
+        (Some(high), Some(middle), Some(low)) if uuid.len() == 36 => (usize::MAX, [high, middle, low]),
+        _ => (id.len(), [id, "", ""]),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::creation_order;
+
+    #[test]
+    fn ids_sort_by_age_when_their_text_does_not() {
+        assert!(creation_order("998") < creation_order("1002"));
+        let (before, after) = ("fffffff0-e8b4-11f0-8de2-02fc00000001", "00000010-e8b5-11f0-8de2-02fc00000001");
+        assert!(creation_order(before) < creation_order(after));
+    }
+}

@@ -1,0 +1,110 @@
+//! Variables, their history, and the record of their updates.
+
+use std::collections::HashSet;
+
+use flowshift_engine::state::{Detail, DetailKind, Past, Variable};
+use flowshift_engine::value::Value;
+
+use super::serials::creation_order;
+use super::{Converter, find, value};
+use crate::Obstacle;
+use crate::obstacle::ValueProblem;
+use crate::source::rows;
+
+/// The `SCOPE_TYPE_` of an external worker's result that is not applied yet.
+pub const WORKER_RESULT: &str = "bpmnExternalWorker";
+/// The `TYPE_` of a counter that holds no number.
+const PARALLEL_COUNTER: &str = "bpmnParallelMultiInstanceCompleted";
+
+type Decoder = fn(&rows::Variable) -> Result<Value, ValueProblem>;
+
+impl<'r> Converter<'r> {
+    pub(super) fn variables(&mut self) -> Result<(), Obstacle> {
+        let rows = self.rows;
+        let mut names = HashSet::with_capacity(rows.variables.len());
+        for row in &rows.variables {
+            match row.scope_type.as_deref() {
+                None => {}
+                Some(WORKER_RESULT) => continue,
+                Some(other) => return Err(Obstacle::Unsupported(format!("a hidden '{other}' variable"))),
+            }
+            // Two requests that create a variable at once leave two rows, of which Flowable reads either.
+            if !names.insert((row.task.as_ref().or(row.execution.as_ref()), &row.name)) {
+                return Err(Obstacle::Damaged(format!("one scope has two variables named '{}'", row.name)));
+            }
+            let history = find(&rows.past_variables, |past| &past.id, &row.id).unwrap_or(row);
+            let variable = self.variable(row, history, value::decode)?;
+            self.live.variables.push((self.serials.of(&row.id), variable));
+        }
+        for row in rows.past_variables.iter().filter(|row| find(&rows.variables, |live| &live.id, &row.id).is_none()) {
+            let variable = self.variable(row, row, value::decode_past)?;
+            self.past.push(Past::Variable { serial: self.serials.of(&row.id), row: variable });
+        }
+
+        let mut details: Vec<_> = rows.details.iter().collect();
+        details.sort_by_key(|row| (row.created, creation_order(&row.id)));
+        details.into_iter().try_for_each(|row| self.detail(row))
+    }
+
+    /// Only history has a variable's times.
+    fn variable(
+        &mut self,
+        row: &'r rows::Variable,
+        history: &rows::Variable,
+        decode: Decoder,
+    ) -> Result<Variable, Obstacle> {
+        let created = self.time(history.created).unwrap_or_default();
+        Ok(Variable {
+            instance: self.serials.of_optional(&row.instance),
+            execution: self.serials.of_optional(&row.execution),
+            task: self.serials.of_optional(&row.task),
+            name: row.name.as_str().into(),
+            value: self.value(row, decode)?,
+            created,
+            updated: self.time(history.updated).unwrap_or(created),
+            revision: row.revision.map_or(0, |revision| (revision - 1).max(0) as u32),
+        })
+    }
+
+    fn detail(&mut self, row: &'r rows::Variable) -> Result<(), Obstacle> {
+        // A form property has no variable type.
+        let kind = match row.kind {
+            None => DetailKind::FormProperty { value: row.text.clone() },
+            Some(_) => DetailKind::VariableUpdate {
+                value: self.value(row, value::decode_past)?,
+                revision: row.revision.unwrap_or(0) as u32,
+            },
+        };
+        let detail = Detail {
+            instance: self.serials.of_optional(&row.instance),
+            execution: self.serials.of_optional(&row.execution),
+            task: self.serials.of_optional(&row.task),
+            activity: self.serials.of_optional(&row.activity),
+            at: self.known_time(row.created, &row.id)?,
+            name: row.name.as_str().into(),
+            kind,
+        };
+        self.past.push(Past::Detail { serial: self.serials.of(&row.id), row: detail });
+        Ok(())
+    }
+
+    pub(super) fn value(&self, row: &rows::Variable, decode: Decoder) -> Result<Value, Obstacle> {
+        if row.kind.as_deref() == Some(PARALLEL_COUNTER) {
+            return Ok(Value::Integer(self.parallel_counter(row)));
+        }
+        decode(row).map_err(|problem| Obstacle::Variable { name: row.name.clone(), problem })
+    }
+
+    /// As `ParallelMultiInstanceLoopVariableType`. Iterations stand at their root's element; boundary events do not.
+    fn parallel_counter(&self, counter: &rows::Variable) -> i32 {
+        let Some(root) = counter.text.as_deref().and_then(|id| self.execution(id).ok()) else { return 0 };
+        let is_iteration =
+            |row: &&rows::Execution| row.parent.as_ref() == Some(&root.id) && row.element == root.element;
+        let active = self.rows.executions.iter().filter(is_iteration).filter(|row| row.active).count() as i32;
+        let is_total = |row: &&rows::Variable| row.name == "nrOfInstances" && row.execution.as_ref() == Some(&root.id);
+        match counter.text2.as_deref() {
+            Some("active") => active,
+            _ => self.rows.variables.iter().find(is_total).and_then(|row| row.long).unwrap_or(0) as i32 - active,
+        }
+    }
+}
