@@ -59,7 +59,7 @@ impl Invocation {
     pub fn command(&self, home: &Path) -> Command {
         let mut command = Command::new(binary());
         for (name, _) in env::vars_os() {
-            if ["FLOWSHIFT_", "XDG_", "RUST_LOG"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            if ["FLOWSHIFT_", "XDG_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);
             }
         }
