@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
+use flowshift_engine::RowId;
 use flowshift_engine::state::JobKind;
 use flowshift_engine::time::Timestamp;
-use flowshift_engine::{Dialect, RowId};
 use flowshift_flowable::{Api, Request, Service};
 use flowshift_harness::{Client, LOGIN};
 use flowshift_runtime::registry::{Change, Profile};
@@ -28,15 +28,15 @@ pub struct Answer {
 }
 
 impl Engine {
-    pub async fn native(dialect: Dialect) -> Self {
+    pub async fn native(profile: Profile, surroundings: Surroundings) -> Self {
         // The clock never stands still, so end times give the order in which concurrent requests were applied.
         let last = AtomicI64::new(0);
         let clock = Arc::new(move || {
             last.fetch_max(jiff::Timestamp::now().as_millisecond(), Ordering::SeqCst);
             Timestamp::from_millis(last.fetch_add(1, Ordering::SeqCst))
         });
-        let runtime = Runtime::in_memory(Surroundings { clock, ..Surroundings::default() });
-        runtime.amend(|_| Ok(vec![Change::Profile(Profile { dialect, ..Profile::default() })])).await.unwrap();
+        let runtime = Runtime::in_memory(Surroundings { clock, ..surroundings });
+        runtime.amend(|_| Ok(vec![Change::Profile(profile.clone())])).await.unwrap();
         Self::Native(runtime)
     }
 

@@ -7,6 +7,7 @@ mod engine;
 mod folder;
 mod generate;
 mod model;
+mod pair;
 mod random;
 mod shrink;
 mod state;

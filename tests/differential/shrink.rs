@@ -1,9 +1,10 @@
 //! Makes a failing model and its steps as small as they can be while they still fail in the same way.
 
 use crate::model::{Model, Node};
+use crate::pair::End;
 use crate::random::case_of;
 use crate::step::Step;
-use crate::walk::{End, Plan, Reference, Walk};
+use crate::walk::{Plan, Reference, Walk};
 
 /// Each attempt is a whole walk on a real Flowable.
 const MAX_ATTEMPTS: usize = 250;

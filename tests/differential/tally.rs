@@ -3,7 +3,8 @@
 use std::fmt;
 
 use crate::case::Case;
-use crate::walk::{End, Plan, Reference, Walk};
+use crate::pair::End;
+use crate::walk::{Plan, Reference, Walk};
 
 /// How often a walk that differs is repeated to see whether Flowable always does the same.
 const REPEATS: usize = 4;

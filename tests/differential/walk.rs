@@ -1,15 +1,14 @@
-//! Sends the same steps to both engines, and compares their answers and their states after each.
+//! Takes a case through a series of steps, random or given.
 
 use flowshift_engine::Dialect;
-use futures_util::future::join_all;
-use jiff::Timestamp;
-use serde_json::Value;
+use flowshift_runtime::Surroundings;
+use flowshift_runtime::registry::Profile;
 
 use crate::case::Case;
 use crate::choose::Chooser;
-use crate::engine::{Answer, Engine};
-use crate::state::{State, describe};
-use crate::step::{Call, Step};
+use crate::engine::Engine;
+use crate::pair::{End, Pair};
+use crate::step::Step;
 
 const MAX_STEPS: usize = 25;
 /// Signals and cycles can multiply tokens without end.
@@ -27,173 +26,36 @@ pub struct Walk {
     pub end: End,
 }
 
-pub enum End {
-    Same,
-    /// The native engine answered 501 to moving a token, and changed nothing.
-    Refused,
-    /// Flowable would never answer, so it was not asked.
-    Endless,
-    Different {
-        what: String,
-        detail: String,
-    },
-}
-
 pub struct Reference {
     pub flowable: Engine,
     pub dialect: Dialect,
 }
 
-/// One engine during a walk.
-struct Side {
-    engine: Engine,
-    state: State,
-    last_path: String,
-}
-
-struct Walker<'w> {
-    case: &'w Case,
-    began: Timestamp,
-    flowable: Side,
-    native: Side,
-    last_call: Option<Call>,
-}
-
 impl Reference {
     pub async fn walk(&self, case: &Case, plan: Plan<'_>) -> Walk {
-        self.clear().await;
-        let side = |engine| Side { engine, state: State::default(), last_path: String::new() };
-        let (flowable, native) = (side(self.flowable.clone()), side(Engine::native(self.dialect).await));
+        let native = Engine::native(Profile { dialect: self.dialect, ..Profile::default() }, Surroundings::default());
+        let mut pair = Pair::new(self.flowable.clone(), native.await, case.has_parallel_loops).await;
         let mut steps = Vec::new();
-        let mut walker = Walker { case, began: Timestamp::now(), flowable, native, last_call: None };
-        let end = walker.run(plan, &mut steps).await.err().unwrap_or(End::Same);
+        let end = run(&mut pair, case, plan, &mut steps).await.err().unwrap_or(End::Same);
         Walk { steps, end }
     }
-
-    async fn clear(&self) {
-        for deployment in self.flowable.rows("repository/deployments").await {
-            let path = format!("repository/deployments/{}?cascade=true", deployment["id"].as_str().unwrap());
-            let answer = self.flowable.send("DELETE", &path, &Value::Null).await;
-            assert_eq!(answer.status, 204, "cannot empty Flowable: {}", answer.body);
-        }
-    }
 }
 
-impl Walker<'_> {
-    async fn run(&mut self, plan: Plan<'_>, steps: &mut Vec<Step>) -> Result<(), End> {
-        for file in &self.case.files {
-            let answers = (self.flowable.engine.deploy(file).await, self.native.engine.deploy(file).await);
-            compare_statuses("the deployment", &answers.0, &answers.1)?;
-            if answers.0.status != 201 {
-                return Ok(());
-            }
+async fn run(pair: &mut Pair, case: &Case, plan: Plan<'_>, steps: &mut Vec<Step>) -> Result<(), End> {
+    for file in &case.files {
+        if !pair.deploy(file).await? {
+            return Ok(());
         }
-        self.compare_states().await?;
-        let mut chooser = Chooser::new(self.case, if let Plan::Random(seed) = plan { seed } else { 0 });
-        while steps.len() < MAX_STEPS && self.flowable.state.rows.len() < MAX_ROWS {
-            let next = match plan {
-                Plan::Random(_) => chooser.next(&self.flowable.state),
-                Plan::Given(given) => given.get(steps.len()).cloned(),
-            };
-            let Some(step) = next else { break };
-            steps.push(step.clone());
-            self.take(&step).await?;
-            self.compare_states().await?;
-        }
-        self.compare_history(true).await
     }
-
-    async fn take(&mut self, step: &Step) -> Result<(), End> {
-        let call = match step {
-            Step::Together(calls) => return self.take_together(calls).await,
-            Step::Again => self.last_call.clone(),
-            Step::One(call) => {
-                let Some(paths) = self.paths(call) else { return Ok(()) };
-                (self.flowable.last_path, self.native.last_path) = paths;
-                Some(call.clone())
-            }
+    let mut chooser = Chooser::new(case, if let Plan::Random(seed) = plan { seed } else { 0 });
+    while steps.len() < MAX_STEPS && pair.state().rows.len() < MAX_ROWS {
+        let next = match plan {
+            Plan::Random(_) => chooser.next(pair.state()),
+            Plan::Given(given) => given.get(steps.len()).cloned(),
         };
-        let Some(call) = call else { return Ok(()) };
-        let ours = self.native.engine.send(call.method, &self.native.last_path, &call.body).await;
-        if ours.status == 501 && call.path.ends_with("change-state") {
-            return Err(End::Refused);
-        }
-        if ours.body["exception"].as_str().is_some_and(|cause| cause.contains("100000 steps")) {
-            return Err(End::Endless);
-        }
-        let theirs = self.flowable.engine.send(call.method, &self.flowable.last_path, &call.body).await;
-        self.last_call = Some(call);
-        compare_statuses("the status", &theirs, &ours)?;
-        match theirs.status {
-            400.. => Ok(()),
-            _ => compare("the answer", &describe(&theirs.body, self.began), &describe(&ours.body, self.began)),
-        }
+        let Some(step) = next else { break };
+        steps.push(step.clone());
+        pair.step(&step).await?;
     }
-
-    async fn take_together(&mut self, calls: &[Call]) -> Result<(), End> {
-        let send = |call: &Call| {
-            let ((theirs, ours), engine, call) = (self.paths(call)?, self.native.engine.clone(), call.clone());
-            Some(tokio::spawn(async move {
-                let answer = engine.send(call.method, &ours, &call.body).await;
-                let past = ours.replace("runtime/tasks", "history/historic-task-instances");
-                let ended = engine.send("GET", &past, &Value::Null).await.body["endTime"].to_string();
-                (answer, ended, theirs, call)
-            }))
-        };
-        let mut taken: Vec<_> = join_all(calls.iter().filter_map(send)).await.into_iter().map(Result::unwrap).collect();
-        // A completion that failed changed nothing, so it goes first, unless its task had been cancelled by then.
-        taken.sort_by_key(|(answer, ended, ..)| (answer.status == 404, answer.status == 200, ended.clone()));
-        for (ours, _, path, call) in taken {
-            let theirs = self.flowable.engine.send(call.method, &path, &call.body).await;
-            compare_statuses("the status", &theirs, &ours)?;
-            self.flowable.engine.settle(self.case.has_parallel_loops).await;
-        }
-        Ok(())
-    }
-
-    /// On Flowable, and natively.
-    fn paths(&self, call: &Call) -> Option<(String, String)> {
-        call.path_in(&self.flowable.state).zip(call.path_in(&self.native.state))
-    }
-
-    async fn compare_states(&mut self) -> Result<(), End> {
-        let (has_parallel_loops, began) = (self.case.has_parallel_loops, self.began);
-        let read = async |side: &mut Side| {
-            side.engine.settle(has_parallel_loops).await;
-            side.state = State::running(&side.engine, began).await;
-        };
-        tokio::join!(read(&mut self.flowable), read(&mut self.native));
-        compare("the running state", &self.flowable.state.text, &self.native.state.text)?;
-        self.compare_history(false).await
-    }
-
-    async fn compare_history(&self, with_links: bool) -> Result<(), End> {
-        let read = |engine| State::history(engine, self.began, with_links);
-        let (theirs, ours) = tokio::join!(read(&self.flowable.engine), read(&self.native.engine));
-        compare("the history", &theirs.text, &ours.text)
-    }
-}
-
-/// The status and the error's label. The exception's text is shown, but is not expected to match.
-fn compare_statuses(what: &str, theirs: &Answer, ours: &Answer) -> Result<(), End> {
-    let label = |answer: &Answer| (answer.status, answer.body["message"].clone());
-    if label(theirs) == label(ours) {
-        return Ok(());
-    }
-    let show =
-        |answer: &Answer| format!("{} {:.400}", answer.status, answer.body["exception"].as_str().unwrap_or_default());
-    let what = format!("{what} ({} and {})", theirs.status, ours.status);
-    Err(End::Different { what, detail: format!("- {}\n+ {}\n", show(theirs), show(ours)) })
-}
-
-fn compare(what: &str, theirs: &str, ours: &str) -> Result<(), End> {
-    if theirs == ours {
-        return Ok(());
-    }
-    let detail = similar::TextDiff::from_lines(theirs, ours)
-        .unified_diff()
-        .context_radius(2)
-        .missing_newline_hint(false)
-        .to_string();
-    Err(End::Different { what: what.into(), detail })
+    pair.finish().await
 }

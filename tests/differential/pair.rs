@@ -1,0 +1,170 @@
+//! Sends the same steps to both engines, and compares their answers and their states after each.
+
+use futures_util::future::join_all;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::engine::{Answer, Engine};
+use crate::state::{State, describe};
+use crate::step::{Call, Step};
+
+#[derive(Debug)]
+pub enum End {
+    Same,
+    /// The native engine answered 501 to moving a token, and changed nothing.
+    Refused,
+    /// Flowable would never answer, so it was not asked.
+    Endless,
+    Different {
+        what: String,
+        detail: String,
+    },
+}
+
+/// One engine during a walk.
+struct Side {
+    engine: Engine,
+    state: State,
+    last_path: String,
+}
+
+pub struct Pair {
+    has_parallel_loops: bool,
+    began: Timestamp,
+    flowable: Side,
+    native: Side,
+    last_call: Option<Call>,
+}
+
+impl Pair {
+    /// Empties Flowable. `native` must be empty already.
+    pub async fn new(flowable: Engine, native: Engine, has_parallel_loops: bool) -> Self {
+        for deployment in flowable.rows("repository/deployments").await {
+            let path = format!("repository/deployments/{}?cascade=true", deployment["id"].as_str().unwrap());
+            let answer = flowable.send("DELETE", &path, &Value::Null).await;
+            assert_eq!(answer.status, 204, "cannot empty Flowable: {}", answer.body);
+        }
+        let [flowable, native] =
+            [flowable, native].map(|engine| Side { engine, state: State::default(), last_path: String::new() });
+        Self { has_parallel_loops, began: Timestamp::now(), flowable, native, last_call: None }
+    }
+
+    /// Whether the engines, agreeing, accept the file.
+    pub async fn deploy(&mut self, file: &[u8]) -> Result<bool, End> {
+        let answers = (self.flowable.engine.deploy(file).await, self.native.engine.deploy(file).await);
+        compare_statuses("the deployment", &answers.0, &answers.1)?;
+        self.compare_states().await?;
+        Ok(answers.0.status == 201)
+    }
+
+    /// Gives Flowable's answer, if the step was one request and found its row.
+    pub async fn step(&mut self, step: &Step) -> Result<Option<Answer>, End> {
+        let answer = self.take(step).await?;
+        self.compare_states().await?;
+        Ok(answer)
+    }
+
+    /// Flowable's state after the last step.
+    pub fn state(&self) -> &State {
+        &self.flowable.state
+    }
+
+    /// Compares what is too costly to read after every step.
+    pub async fn finish(&self) -> Result<(), End> {
+        self.compare_history(true).await
+    }
+
+    async fn take(&mut self, step: &Step) -> Result<Option<Answer>, End> {
+        let call = match step {
+            Step::Together(calls) => return self.take_together(calls).await.map(|()| None),
+            Step::Again => self.last_call.clone(),
+            Step::One(call) => {
+                let Some(paths) = self.paths(call) else { return Ok(None) };
+                (self.flowable.last_path, self.native.last_path) = paths;
+                Some(call.clone())
+            }
+        };
+        let Some(call) = call else { return Ok(None) };
+        let ours = self.native.engine.send(call.method, &self.native.last_path, &call.body).await;
+        if ours.status == 501 && call.path.ends_with("change-state") {
+            return Err(End::Refused);
+        }
+        if ours.body["exception"].as_str().is_some_and(|cause| cause.contains("100000 steps")) {
+            return Err(End::Endless);
+        }
+        let theirs = self.flowable.engine.send(call.method, &self.flowable.last_path, &call.body).await;
+        self.last_call = Some(call);
+        compare_statuses("the status", &theirs, &ours)?;
+        if theirs.status < 400 {
+            compare("the answer", &describe(&theirs.body, self.began), &describe(&ours.body, self.began))?;
+        }
+        Ok(Some(theirs))
+    }
+
+    async fn take_together(&mut self, calls: &[Call]) -> Result<(), End> {
+        let send = |call: &Call| {
+            let ((theirs, ours), engine, call) = (self.paths(call)?, self.native.engine.clone(), call.clone());
+            Some(tokio::spawn(async move {
+                let answer = engine.send(call.method, &ours, &call.body).await;
+                let past = ours.replace("runtime/tasks", "history/historic-task-instances");
+                let ended = engine.send("GET", &past, &Value::Null).await.body["endTime"].to_string();
+                (answer, ended, theirs, call)
+            }))
+        };
+        let mut taken: Vec<_> = join_all(calls.iter().filter_map(send)).await.into_iter().map(Result::unwrap).collect();
+        // A completion that failed changed nothing, so it goes first, unless its task had been cancelled by then.
+        taken.sort_by_key(|(answer, ended, ..)| (answer.status == 404, answer.status == 200, ended.clone()));
+        for (ours, _, path, call) in taken {
+            let theirs = self.flowable.engine.send(call.method, &path, &call.body).await;
+            compare_statuses("the status", &theirs, &ours)?;
+            self.flowable.engine.settle(self.has_parallel_loops).await;
+        }
+        Ok(())
+    }
+
+    /// On Flowable, and natively.
+    fn paths(&self, call: &Call) -> Option<(String, String)> {
+        call.path_in(&self.flowable.state).zip(call.path_in(&self.native.state))
+    }
+
+    async fn compare_states(&mut self) -> Result<(), End> {
+        let (has_parallel_loops, began) = (self.has_parallel_loops, self.began);
+        let read = async |side: &mut Side| {
+            side.engine.settle(has_parallel_loops).await;
+            side.state = State::running(&side.engine, began).await;
+        };
+        tokio::join!(read(&mut self.flowable), read(&mut self.native));
+        compare("the running state", &self.flowable.state.text, &self.native.state.text)?;
+        self.compare_history(false).await
+    }
+
+    async fn compare_history(&self, with_links: bool) -> Result<(), End> {
+        let read = |engine| State::history(engine, self.began, with_links);
+        let (theirs, ours) = tokio::join!(read(&self.flowable.engine), read(&self.native.engine));
+        compare("the history", &theirs.text, &ours.text)
+    }
+}
+
+/// The status and the error's label. The exception's text is shown, but is not expected to match.
+fn compare_statuses(what: &str, theirs: &Answer, ours: &Answer) -> Result<(), End> {
+    let label = |answer: &Answer| (answer.status, answer.body["message"].clone());
+    if label(theirs) == label(ours) {
+        return Ok(());
+    }
+    let show =
+        |answer: &Answer| format!("{} {:.400}", answer.status, answer.body["exception"].as_str().unwrap_or_default());
+    let what = format!("{what} ({} and {})", theirs.status, ours.status);
+    Err(End::Different { what, detail: format!("- {}\n+ {}\n", show(theirs), show(ours)) })
+}
+
+fn compare(what: &str, theirs: &str, ours: &str) -> Result<(), End> {
+    if theirs == ours {
+        return Ok(());
+    }
+    let detail = similar::TextDiff::from_lines(theirs, ours)
+        .unified_diff()
+        .context_radius(2)
+        .missing_newline_hint(false)
+        .to_string();
+    Err(End::Different { what: what.into(), detail })
+}
