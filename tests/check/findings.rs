@@ -135,6 +135,9 @@ fn likely_mistakes_are_warnings() {
         let nodes = r#"<exclusiveGateway id="x"/><startEvent id="start"/><endEvent id="end"/>"#;
         process("p", &format!("{nodes}{}{}\n{}", flow("a"), flow("b"), chain(&["start", "x"])))
     };
+    let signalling_end = around("p", task)
+        .replace(r#"id="end"/>"#, r#"id="end"><signalEventDefinition signalRef="s"/></endEvent>"#)
+        .replace("<process", r#"<signal id="s" name="done"/><process"#);
     let timer = r#"<intermediateCatchEvent id="x"><timerEventDefinition><timeDuration>5 min</timeDuration></timerEventDefinition></intermediateCatchEvent>"#;
     let cases = [
         (
@@ -150,6 +153,7 @@ fn likely_mistakes_are_warnings() {
         (around("p", r#"<userTask id="x"/>"#), vec![(Code::NobodyAssigned, 5, "x")]),
         (around("p", r#"<userTask id="x" flowable:assignee="${a +}"/>"#), vec![(Code::ExpressionSyntax, 5, "x")]),
         (around("p", &service("${amount == 100.10}")), vec![(Code::FractionalLiteral, 5, "x")]),
+        (signalling_end, vec![(Code::ThrowsNothing, 6, "end")]),
         (around("p", timer), vec![(Code::BadTimer, 5, "x")]),
     ];
     for (xml, expected) in cases {

@@ -39,7 +39,7 @@ const DECLARATIONS: [(&str, &str); 8] = [
     ("m3", r#"<message id="m3" name="message3"/>"#),
     ("s1", r#"<signal id="s1" name="signal1"/>"#),
     ("s2", r#"<signal id="s2" name="signal2"/>"#),
-    ("s3", r#"<signal id="s3" name="signal3" flowable:scope="processInstance"/>"#),
+    ("s3", r#"<signal id="s3" name="s3" flowable:scope="processInstance"/>"#),
     ("e1", r#"<error id="e1" errorCode="E1"/>"#),
     ("e2", r#"<error id="e2" errorCode="E2"/>"#),
 ];

@@ -75,6 +75,7 @@ codes! {
         NobodyAssigned = "nobody-assigned",
         ExpressionSyntax = "expression-syntax",
         BadTimer = "bad-timer",
+        ThrowsNothing = "throws-nothing",
         FractionalLiteral = "fractional-literal",
         ComputedHost = "computed-host",
         UnknownCallee = "unknown-callee",

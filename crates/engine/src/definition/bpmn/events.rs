@@ -25,7 +25,12 @@ impl<'x> Reader<'x, '_> {
             Some(false) => &[],
         };
         let trigger = match self.definition(tag)? {
-            Some(definition) => Some(self.trigger(definition, accepted)?),
+            Some(definition) => {
+                if parent.is_some() {
+                    self.refuse_forgotten_scope(definition);
+                }
+                Some(self.trigger(definition, accepted)?)
+            }
             None => None,
         };
         // It chooses among deployed forms, which need a form engine.
@@ -39,6 +44,16 @@ impl<'x> Reader<'x, '_> {
         })))
     }
 
+    /// The first instance replaces the signal's id by its name in Flowable's cached model (`ProcessInstanceHelper`).
+    /// Later ones then miss the signal's scope, so the result depends on when Flowable last restarted.
+    fn refuse_forgotten_scope(&mut self, definition: Tag<'x>) {
+        let Some(id) = definition.node.attribute("signalRef") else { return };
+        if matches!(self.declarations.signals.get(id), Some(&(name, SignalScope::ProcessInstance)) if name != id) {
+            let message = "an instance's own signal can start an event sub-process only if its name equals its id";
+            self.report(Code::UnsupportedCombination, definition.place(), message);
+        }
+    }
+
     pub fn end_event(&mut self, tag: Tag<'x>, parent: Option<NodeIndex>) -> Option<NodeKind> {
         let Some(definition) = self.definition(tag)? else { return Some(NodeKind::End(EndEvent::Plain)) };
         let is_on = |name| definition.extension(name).is_some_and(|text| text.value == "true");
@@ -49,6 +64,16 @@ impl<'x> Reader<'x, '_> {
             "error" => EndEvent::Error { code: definition.attribute("errorRef").map_or("", |text| text.value).into() },
             "cancel" if parent.is_none_or(|parent| self.nodes[parent.0 as usize].0.name() != "transaction") => {
                 return self.refuse(Code::BadEvent, definition, "a cancel end event belongs in a transaction");
+            }
+            // `EndEventParseHandler` gives these the behaviour of a plain end event.
+            kind @ ("message" | "signal") => {
+                self.check_reference(definition);
+                self.report(
+                    Code::ThrowsNothing,
+                    definition.place(),
+                    format!("Flowable sends no {kind} at an end event"),
+                );
+                EndEvent::Plain
             }
             kind => {
                 self.check_reference(definition);

@@ -18,10 +18,11 @@ const MODELERS: &[&str] = &[
 ];
 
 /// Flowable recognises an extension by its local name alone, so these act in a modeler's namespace too.
-const ACTIVE_IN_ANY_NAMESPACE: &str = "condition conditionExpression customResource documentation element-name \
-    eventListener eventType executionListener failedJobRetryTimeCycle field formProperty historyLevel \
+const ACTIVE_IN_ANY_NAMESPACE: &str = "collection condition conditionExpression customResource documentation \
+    element-name eventListener eventType executionListener failedJobRetryTimeCycle field formProperty historyLevel \
     httpRequestHandler httpResponseHandler humanPerformer in includeInHistory jobCategory mapException \
-    multiInstanceLoopCharacteristics out potentialOwner potentialStarter script taskListener";
+    multiInstanceLoopCharacteristics out potentialOwner potentialStarter script taskListener value \
+    variableAggregation";
 
 /// BPMN that only describes or draws. Flowable runs none of it.
 const DESCRIPTIVE_ELEMENTS: &str = "association auditing category categoryValueRef collaboration dataInput \
@@ -29,9 +30,10 @@ const DESCRIPTIVE_ELEMENTS: &str = "association auditing category categoryValueR
     documentation escalation extensionElements group import incoming inputSet interface ioSpecification \
     itemDefinition laneSet monitoring outgoing outputSet property rendering resource textAnnotation";
 
-const DESCRIPTIVE_ATTRIBUTES: &str = "completionQuantity evaluatesToTypeRef eventGatewayType exporter exporterVersion \
-    expressionLanguage gatewayDirection id implementation instantiate isClosed isCollection isImmediate itemRef name \
-    parallelMultiple processType startQuantity structureRef textFormat typeLanguage definitionalCollaborationRef";
+const DESCRIPTIVE_ATTRIBUTES: &str = "completionQuantity definitionalCollaborationRef evaluatesToTypeRef \
+    eventGatewayType exporter exporterVersion expressionLanguage gatewayDirection id implementation instantiate \
+    isClosed isCollection isImmediate itemRef messageRef name parallelMultiple processType startQuantity \
+    structureRef textFormat typeLanguage";
 
 /// `flowable:` names that Flowable's own modelers write, and that its open-source engine never acts on over REST.
 const INERT_EXTENSION_ELEMENTS: &str =
