@@ -13,7 +13,7 @@ use serde_json::{Value as Json, json};
 
 use super::plan::{Plan, StandIn, is_restored};
 use super::rest::{Rest, text};
-use super::strip::{Script, Strip, WAIT};
+use super::strip::{Script, Strip, element};
 use crate::Obstacle;
 use crate::engines::instance_path;
 use crate::error::Stop;
@@ -91,12 +91,12 @@ impl Landing<'_, '_> {
     /// Moves the instance to one stand-in for each token, and says what each is to become.
     async fn place_tokens(&mut self, plan: &Plan<'_>, id: &str) -> Result<Vec<Json>, Stop> {
         let stand_ins = plan.tokens.iter().enumerate().map(|(n, token)| match token.stand_in {
-            StandIn::Task(_) => format!("u{n}"),
-            StandIn::Wait => format!("r{n}"),
-            StandIn::Call(_) => format!("c{n}"),
+            StandIn::Task(_) => element("task", n),
+            StandIn::Wait => element("wait", n),
+            StandIn::Call(_) => element("call", n),
         });
         let stand_ins: Vec<_> = stand_ins.collect();
-        let change = json!({"cancelActivityIds": [WAIT], "startActivityIds": stand_ins});
+        let change = json!({"cancelActivityIds": [element("start", 0)], "startActivityIds": stand_ins});
         self.rest.post(&format!("{}/change-state", instance_path(id)), change).await?;
 
         let visits = self

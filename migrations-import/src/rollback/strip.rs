@@ -11,10 +11,8 @@ use tokio::sync::Mutex;
 
 use super::rest::{Rest, text};
 
-/// What the names of the deployments and the keys of their processes begin with.
+/// The category of the helper models, and what their keys and the ids of their elements begin with.
 pub const LANDING_PREFIX: &str = "flowshift-landing";
-/// The element at which an instance of the landing model first waits.
-pub const WAIT: &str = "wait";
 const LEAST_WIDTH: usize = 16;
 
 /// What REST cannot do is done by a process of one script. The variables `a`, `b` and `c` are its arguments.
@@ -95,10 +93,17 @@ impl Strips {
     }
 }
 
-/// A flat model with no listeners, in which token `n` can stand at the task `un`, the wait `rn` or the call `cn`.
+/// The id of an element of the landing model. An instance first stands at `start`, 0.
+pub fn element(kind: &str, n: usize) -> String {
+    format!("{LANDING_PREFIX}-{kind}-{n}")
+}
+
+/// A flat model with no listeners, in which each token can stand at a task, a wait or a call.
 fn model(key: &str, width: usize) -> String {
+    let [event, flow, start] = ["event", "flow", "start"].map(|kind| element(kind, 0));
     let stand_ins = (0..width).map(|n| {
-        format!(r#"<userTask id="u{n}"/><receiveTask id="r{n}"/><callActivity id="c{n}" calledElement="{key}"/>"#)
+        let [task, wait, call] = ["task", "wait", "call"].map(|kind| element(kind, n));
+        format!(r#"<userTask id="{task}"/><receiveTask id="{wait}"/><callActivity id="{call}" calledElement="{key}"/>"#)
     });
     let scripts = Script::ALL.map(|script| {
         let (n, source) = (script as u8, script.source());
@@ -109,8 +114,8 @@ fn model(key: &str, width: usize) -> String {
     });
     format!(
         r#"<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" targetNamespace="{LANDING_PREFIX}">
-           <process id="{key}"><startEvent id="start"/><sequenceFlow sourceRef="start" targetRef="{WAIT}"/>
-           <receiveTask id="{WAIT}"/>{}</process>{}</definitions>"#,
+           <process id="{key}"><startEvent id="{event}"/><sequenceFlow id="{flow}" sourceRef="{event}" targetRef="{start}"/>
+           <receiveTask id="{start}"/>{}</process>{}</definitions>"#,
         stand_ins.collect::<String>(),
         scripts.concat(),
     )

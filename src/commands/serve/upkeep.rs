@@ -13,6 +13,7 @@ use super::Args;
 use crate::gateway::Gateway;
 
 const MIRROR_EVERY: Duration = Duration::from_secs(60);
+const RECOVERY_EVERY: Duration = Duration::from_secs(2);
 /// Keeps the first copy of a large repository to a few dozen reads a second.
 const PAUSE_BETWEEN_DEPLOYMENTS: Duration = Duration::from_millis(100);
 
@@ -21,6 +22,7 @@ pub fn start(gateway: &Arc<Gateway>, args: &Args) {
     spawn(log_routes(native.runtime.clone()));
     if let Some(front) = gateway.front.as_ref().filter(|_| native.settings.may_own) {
         spawn(mirror(front.upstream.clone(), native.runtime.clone(), args.profile.settings()));
+        spawn(undo_lapsed_moves(front.upstream.clone(), native.runtime.clone()));
         let (gateway, hold) = (gateway.clone(), Duration::from_secs(args.split.ramp_hold));
         spawn(async move {
             if let Some(front) = &gateway.front {
@@ -40,6 +42,18 @@ async fn mirror(upstream: Upstream, runtime: Runtime, settings: ProfileSettings)
         sleep(MIRROR_EVERY).await;
         if let Err(error) = upstream.sync_profile(&runtime, &settings).await {
             tracing::warn!(%error, "cannot read Flowable's profile");
+        }
+    }
+}
+
+/// An importer that was killed leaves instances suspended, where no request may come upon them.
+async fn undo_lapsed_moves(upstream: Upstream, runtime: Runtime) {
+    loop {
+        sleep(RECOVERY_EVERY).await;
+        if runtime.registry().imports_begun()
+            && let Err(error) = flowshift_import::recover_lapsed(&runtime, &upstream).await
+        {
+            tracing::warn!(%error, "cannot undo a move that was cut short");
         }
     }
 }

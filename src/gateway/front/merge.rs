@@ -25,8 +25,8 @@ const FURTHER_PAGE: usize = 500;
 const REREADS: usize = 5;
 
 /// A row as its engine wrote it.
-struct Row {
-    json: Box<RawValue>,
+pub(super) struct Row {
+    pub json: Box<RawValue>,
     id: String,
     /// The id by which its call tree can be found.
     anchor: String,
@@ -40,8 +40,8 @@ enum Key {
 }
 
 #[derive(Default)]
-struct Stream {
-    rows: Vec<Row>,
+pub(super) struct Stream {
+    pub rows: Vec<Row>,
     total: usize,
 }
 
@@ -114,7 +114,7 @@ impl Front {
         }
     }
 
-    async fn read_native(&self, api: &Api, listing: &Listing, request: &Request) -> Result<Stream, Refusal> {
+    pub(super) async fn read_native(&self, api: &Api, listing: &Listing, request: &Request) -> Result<Stream, Refusal> {
         self.stream(Engine::Light, listing, api.handle(request).await).await
     }
 
@@ -160,7 +160,12 @@ impl Front {
     }
 
     /// Anything but a page is the answer to the whole request, so that a list is never silently short.
-    async fn stream(&self, engine: Engine, listing: &Listing, answer: Response<Bytes>) -> Result<Stream, Refusal> {
+    pub(super) async fn stream(
+        &self,
+        engine: Engine,
+        listing: &Listing,
+        answer: Response<Bytes>,
+    ) -> Result<Stream, Refusal> {
         if answer.status() != StatusCode::OK {
             return Err(Refusal::new(engine, answer));
         }
@@ -202,7 +207,7 @@ impl Front {
 }
 
 /// A stable sort, so tied rows keep each engine's own order, and Flowable's come first.
-fn in_order(mut rows: Vec<Row>, listing: &Listing, profile: &Profile) -> impl Iterator<Item = Row> {
+pub(super) fn in_order(mut rows: Vec<Row>, listing: &Listing, profile: &Profile) -> impl Iterator<Item = Row> {
     let null = if profile.nulls_first { Ordering::Less } else { Ordering::Greater };
     rows.sort_by(|a, b| {
         let order = match (&a.key, &b.key) {
@@ -217,7 +222,7 @@ fn in_order(mut rows: Vec<Row>, listing: &Listing, profile: &Profile) -> impl It
     rows.into_iter()
 }
 
-fn envelope(listing: &Listing, data: Vec<Box<RawValue>>, total: usize) -> Response<Bytes> {
+pub(super) fn envelope(listing: &Listing, data: Vec<Box<RawValue>>, total: usize) -> Response<Bytes> {
     let order = if listing.descending { "desc" } else { "asc" };
     json(&Envelope { size: data.len(), data, total, start: listing.start, sort: listing.sort, order })
 }

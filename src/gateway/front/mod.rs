@@ -7,6 +7,7 @@ mod owner;
 mod proxy;
 mod ramp;
 mod repository;
+mod returned;
 mod split;
 mod tap;
 mod versions;
@@ -91,7 +92,11 @@ impl Front {
                 self.groups.forget();
                 reply
             }
-            Some(Intent::Repository | Intent::Identity | Intent::Other) | None => self.forward(call).await,
+            Some(Intent::Repository) => {
+                returned::hide_landing_definitions(call);
+                self.forward(call).await
+            }
+            Some(Intent::Identity | Intent::Other) | None => self.forward(call).await,
         }
     }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use flowshift_engine::{RowId, Serial};
+use flowshift_engine::{Name, RowId, Serial};
 use flowshift_flowable::upstream::escape;
 use flowshift_runtime::handover::WriteMark;
 use flowshift_runtime::{Error, Owner, Snapshot};
@@ -22,8 +22,8 @@ pub(super) enum Side {
     Native,
     /// For a write, with the mark that keeps imports away until it is done.
     Flowable(Option<WriteMark>),
-    /// On Flowable, under other ids.
-    Returned(Arc<Snapshot>),
+    /// On Flowable, under other ids: pairs of the old and the new.
+    Returned(Vec<(Name, Name)>),
 }
 
 impl Front {
@@ -45,7 +45,7 @@ impl Front {
             let was_native = matches!(side, Side::Native);
             let reply = match side {
                 Side::Native => self.natively(call).await?,
-                Side::Returned(tree) => return self.follow_returned(call, &tree).await,
+                Side::Returned(ids) => return self.follow_returned(call, id, &ids).await,
                 Side::Flowable(mark) => {
                     let reply = self.forward(call).await?;
                     self.clear_marks(mark);
@@ -82,18 +82,20 @@ impl Front {
                 Err(_) if self.is_active_on_flowable(id).await => return Ok(Side::Flowable(None)),
                 Err(unknown) => return Err(unknown),
             };
-            if tree.owner == Owner::Flowable {
+            if is_flowables(&tree, id) {
                 return Ok(Side::Flowable(mark));
             }
             self.clear_marks(mark);
             if let Some(shadow) = &self.shadow {
                 shadow.left(tree.public_id(Serial::ROOT).as_str());
             }
-            match tree.owner.moving_until() {
-                None if tree.owner == Owner::Native => return Ok(Side::Native),
-                None => return Ok(Side::Returned(tree)),
-                Some(until) if until <= runtime.now() => self.recover(&tree).await?,
-                Some(_) => {}
+            match &tree.owner {
+                Owner::Native => return Ok(Side::Native),
+                Owner::Returned { ids } => return Ok(Side::Returned(ids.clone())),
+                _ => flowshift_import::recover(runtime, &self.upstream, &tree).await.map_err(|error| {
+                    tracing::warn!(%error, "cannot undo a move that was cut short");
+                    Refusal::unavailable("The instance is being moved between engines")
+                })?,
             }
             sleep(MOVE_POLL).await;
         }
@@ -108,8 +110,8 @@ impl Front {
             None => Ok(None),
         };
         let tree = read().await?;
-        let is_flowables = tree.as_ref().map_or(RowId::parse(id).is_none(), |tree| tree.owner == Owner::Flowable);
-        if !(is_write && is_flowables) {
+        let is_theirs = tree.as_ref().map_or(RowId::parse(id).is_none(), |tree| is_flowables(tree, id));
+        if !(is_write && is_theirs) {
             return Ok((tree, None));
         }
         let mark = runtime.mark_write(id).await?;
@@ -153,12 +155,13 @@ impl Front {
         }
         false
     }
+}
 
-    async fn recover(&self, _tree: &Snapshot) -> Result<(), Refusal> {
-        Ok(())
-    }
-
-    async fn follow_returned(&self, _call: &mut Call<'_>, _tree: &Snapshot) -> Handled {
-        Err(Refusal::unavailable("returned"))
+/// The ids that a rollback's landing made are filed under the tree too.
+fn is_flowables(tree: &Snapshot, id: &str) -> bool {
+    match tree.owner {
+        Owner::Flowable => true,
+        Owner::Returned { .. } => tree.serial_of(id).is_none(),
+        _ => false,
     }
 }
