@@ -1,6 +1,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use flowshift_flowable::UpstreamError;
 use flowshift_shadow::ModelError;
 
 #[derive(Debug, thiserror::Error)]
@@ -11,6 +12,8 @@ pub enum Error {
     Line { path: PathBuf, line: u64, cause: String },
     #[error(transparent)]
     Model(#[from] ModelError),
+    #[error(transparent)]
+    Upstream(#[from] UpstreamError),
     #[error("{0}")]
     Other(String),
 }

@@ -30,16 +30,33 @@ pub enum Entry {
     Note(String),
 }
 
-/// The bytes of the files that have been read, and that there are.
+/// How far a replay has got, in bytes or in flows.
 #[derive(Default)]
 pub struct Progress {
-    pub read: AtomicU64,
-    pub total: AtomicU64,
+    done: AtomicU64,
+    total: AtomicU64,
+}
+
+impl Progress {
+    /// What is done, and what there is in all.
+    pub fn get(&self) -> (u64, u64) {
+        (self.done.load(Ordering::Relaxed), self.total.load(Ordering::Relaxed))
+    }
+
+    pub(crate) fn restart(&self, total: u64) {
+        self.done.store(0, Ordering::Relaxed);
+        self.total.store(total, Ordering::Relaxed);
+    }
+
+    pub(crate) fn advance(&self, by: u64) {
+        self.done.fetch_add(by, Ordering::Relaxed);
+    }
 }
 
 pub struct Inputs {
     recordings: Vec<PathBuf>,
     captures: Vec<(PathBuf, capture::Kind)>,
+    bytes: u64,
     progress: Arc<Progress>,
 }
 
@@ -47,7 +64,7 @@ impl Inputs {
     /// Finds out what each file is. Recordings are put in the order in which they were made.
     pub fn open(paths: &[PathBuf]) -> Result<Self, Error> {
         let (mut recordings, mut captures) = (Vec::new(), Vec::new());
-        let (progress, mut seen) = (Arc::new(Progress::default()), Vec::new());
+        let (mut bytes, mut seen) = (0, Vec::new());
         for path in paths {
             let (real, metadata) = (path.canonicalize().in_file(path)?, path.metadata().in_file(path)?);
             if !metadata.is_file() {
@@ -58,7 +75,7 @@ impl Inputs {
                 continue;
             }
             seen.push(real);
-            progress.total.fetch_add(metadata.len(), Ordering::Relaxed);
+            bytes += metadata.len();
             let start = peek(path)?;
             match capture::Kind::of(&start) {
                 _ if recording::is_recording(&start) => recordings.push((recording::started(path)?, path.clone())),
@@ -74,7 +91,12 @@ impl Inputs {
             }
         }
         recordings.sort_by(|a, b| a.0.cmp(&b.0));
-        Ok(Self { recordings: recordings.into_iter().map(|(_, path)| path).collect(), captures, progress })
+        Ok(Self {
+            recordings: recordings.into_iter().map(|(_, path)| path).collect(),
+            captures,
+            bytes,
+            progress: Arc::default(),
+        })
     }
 
     pub fn progress(&self) -> Arc<Progress> {
@@ -83,7 +105,7 @@ impl Inputs {
 
     /// Hands over the entries in order, until `take` fails.
     pub(crate) fn read(&self, models: &Models, take: &mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error> {
-        self.progress.read.store(0, Ordering::Relaxed);
+        self.progress.restart(self.bytes);
         if let Some((path, _)) = self.captures.first().filter(|_| models.is_empty()) {
             return Err(Error::file(path, "a capture holds no models: name their files with --definitions PATH"));
         }
@@ -143,6 +165,6 @@ struct Counted {
 
 impl Read for Counted {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.file.read(buffer).inspect(|&count| _ = self.progress.read.fetch_add(count as u64, Ordering::Relaxed))
+        self.file.read(buffer).inspect(|&count| self.progress.advance(count as u64))
     }
 }

@@ -20,6 +20,10 @@ pub struct UpstreamArgs {
 }
 
 impl UpstreamArgs {
+    pub fn user(&self) -> Option<String> {
+        Some(self.upstream_auth.as_ref()?.split_once(':')?.0.to_owned())
+    }
+
     pub fn connect(&self, url: &str) -> anyhow::Result<Upstream> {
         let upstream = Upstream::new(url, self.upstream_auth.as_deref())?;
         Ok(match &self.external_job_path {

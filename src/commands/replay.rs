@@ -2,17 +2,16 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use flowshift_engine::Dialect;
-use flowshift_replay::{Filter, Inputs, Models, Progress};
+use flowshift_replay::{Filter, Inputs, Models, Progress, Staging};
 use flowshift_shadow::{Platform, Report, Trial, counted};
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::task::spawn_blocking;
 
-use super::connect::zone_name;
+use super::connect::{UpstreamArgs, zone_name};
 use super::report::OutputArgs;
 use super::serve_shadow::ComparisonArgs;
 use super::{Verdict, model_files};
@@ -26,6 +25,48 @@ pub struct Args {
     traffic: TrafficArgs,
     #[command(flatten)]
     output: OutputArgs,
+    #[command(flatten)]
+    live: LiveArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Live")]
+struct LiveArgs {
+    /// Send the flows to this staging Flowable and to the native engine. It counts only on the command line
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
+    #[command(flatten)]
+    account: UpstreamArgs,
+    /// Agree that definitions are deployed and instances started there
+    #[arg(long)]
+    yes: bool,
+    /// A multiple of the recorded pace, or `max`
+    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = speed)]
+    speed: f64,
+}
+
+impl LiveArgs {
+    fn staging(&self) -> anyhow::Result<Option<Staging>> {
+        // The variable and the file name the production Flowable, for `serve`.
+        let is_typed = std::env::args().any(|argument| argument == "--upstream" || argument.starts_with("--upstream="));
+        let Some(url) = self.upstream.as_ref().filter(|_| is_typed) else { return Ok(None) };
+        let upstream = self.account.connect(url)?;
+        let effects = format!(
+            "writes to the Flowable at {url}: it deploys missing definitions and starts instances, whose service tasks run"
+        );
+        ensure!(self.yes, "a live replay {effects}. Add --yes if that is a Flowable for tests");
+        eprintln!("This replay {effects}.");
+        Ok(Some(Staging {
+            upstream,
+            account: self.account.user(),
+            speed: Some(self.speed).filter(|speed| speed.is_finite()),
+        }))
+    }
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    let factor = if text == "max" { Ok(f64::INFINITY) } else { text.trim_end_matches('x').parse() };
+    factor.ok().filter(|factor| *factor > 0.0).ok_or("expected a number above 0, or `max`")
 }
 
 #[derive(clap::Subcommand)]
@@ -90,7 +131,9 @@ fn time(text: &str) -> Result<jiff::Timestamp, &'static str> {
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     match args.action {
         Some(Action::Extract { output, traffic }) => extract(Arc::new(traffic.open()?), output).await,
-        None => args.output.deliver(&replay(Arc::new(args.traffic.open()?)).await?, "Replay report"),
+        None => {
+            args.output.deliver(&replay(Arc::new(args.traffic.open()?), args.live.staging()?).await?, "Replay report")
+        }
     }
 }
 
@@ -117,12 +160,21 @@ impl TrafficArgs {
     }
 }
 
-async fn replay(job: Arc<Job>) -> anyhow::Result<Report> {
+async fn replay(job: Arc<Job>, staging: Option<Staging>) -> anyhow::Result<Report> {
     let (progress, is_filtered) = (job.inputs.progress(), job.filter != Filter::default());
-    let work = spawn_blocking(move || {
-        flowshift_replay::replay(&job.inputs, &job.models, job.comparison.ignore.clone(), &job.filter)
-    });
-    let report = with_progress_bar(&progress, work).await??;
+    let ignored = job.comparison.ignore.clone();
+    let work = async {
+        anyhow::Ok(match staging {
+            Some(staging) => {
+                flowshift_replay::replay_live(&job.inputs, &job.models, ignored, &job.filter, staging).await?
+            }
+            None => {
+                spawn_blocking(move || flowshift_replay::replay(&job.inputs, &job.models, ignored, &job.filter))
+                    .await??
+            }
+        })
+    };
+    let report = with_progress_bar(&progress, work).await?;
     // A mistyped filter must not pass as a test that found nothing.
     ensure!(!is_filtered || !report.definitions.is_empty(), "no flow matches the filters");
     Ok(report)
@@ -132,7 +184,7 @@ async fn extract(job: Arc<Job>, output: PathBuf) -> anyhow::Result<Verdict> {
     let instance = match &job.filter.instances[..] {
         [only] => only.clone(),
         _ => {
-            let report = replay(job.clone()).await?;
+            let report = replay(job.clone(), None).await?;
             let divergences = report.definitions.iter().flat_map(|definition| &definition.evidence.divergences);
             let first = divergences.flat_map(|divergence| &divergence.examples).min();
             first.context("no flow diverges; name the one to extract with --instance")?.instance.to_string()
@@ -147,7 +199,7 @@ async fn extract(job: Arc<Job>, output: PathBuf) -> anyhow::Result<Verdict> {
 async fn with_progress_bar<T>(progress: &Progress, work: impl Future<Output = T>) -> T {
     let style = ProgressStyle::with_template("{wide_bar} {percent}%, {eta} left")
         .unwrap_or_else(|_| ProgressStyle::default_bar());
-    let bar = ProgressBar::new(progress.total.load(Ordering::Relaxed)).with_style(style);
+    let bar = ProgressBar::no_length().with_style(style);
     let mut work = std::pin::pin!(work);
     loop {
         match tokio::time::timeout(Duration::from_millis(200), &mut work).await {
@@ -155,7 +207,11 @@ async fn with_progress_bar<T>(progress: &Progress, work: impl Future<Output = T>
                 bar.finish_and_clear();
                 return result;
             }
-            Err(_) => bar.set_position(progress.read.load(Ordering::Relaxed)),
+            Err(_) => {
+                let (done, total) = progress.get();
+                bar.set_length(total);
+                bar.set_position(done);
+            }
         }
     }
 }

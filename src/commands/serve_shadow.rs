@@ -9,21 +9,24 @@ use anyhow::{Context, ensure};
 use axum::extract::State;
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use flowshift_engine::definition::Bound;
 use flowshift_flowable::Upstream;
 use flowshift_replay::{RecordSettings, Recording};
 use flowshift_runtime::Runtime;
 use flowshift_shadow::{Catalog, IgnoreRule, Ledger, Policy, ProbeRate, Report, Settings, Shadow, Trial, Witness};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
+use tokio::net::TcpListener;
 
 use crate::admin::Failure;
+use crate::gateway::CallbackTap;
 
 #[derive(clap::Args)]
 #[group(id = "shadow")]
 #[command(next_help_heading = "Shadow")]
 pub struct Args {
     /// Follow no instance, and never probe Flowable
-    #[arg(long, conflicts_with_all = ["record", "native_model", "shadow_all"])]
+    #[arg(long, conflicts_with_all = ["record", "native_model", "shadow_all", "tap"])]
     no_shadow: bool,
 
     /// Follow every instance, however many probes that takes. It can double Flowable's load
@@ -44,6 +47,14 @@ pub struct Args {
 
     #[command(flatten)]
     comparison: ComparisonArgs,
+
+    /// Where to serve the callback tap: an HTTP proxy for Flowable's HTTP tasks, whose calls are then compared
+    #[arg(long, value_name = "ADDRESS", requires_all = ["tap_auth", "upstream"])]
+    tap: Option<String>,
+
+    /// The login that Flowable gives the tap. Prefer the variable
+    #[arg(long, value_name = "USER:PASSWORD")]
+    tap_auth: Option<String>,
 
     /// How many flows must match from start to end before a version is ready
     #[arg(long, value_name = "COUNT", default_value_t = Policy::default().flows)]
@@ -137,6 +148,18 @@ impl Args {
             recorder: recording.clone().map(|recording| recording as _),
         };
         Ok(Some(Shadowing { shadow: Shadow::start(settings, upstream, runtime.clone()), recording, runtime }))
+    }
+
+    /// `allowed` knows the hosts that calls may reach.
+    pub async fn open_tap(&self, shadow: Option<Shadow>, allowed: Arc<dyn Bound + Send + Sync>) -> anyhow::Result<()> {
+        if let (Some(address), Some(login), Some(shadow)) = (&self.tap, &self.tap_auth, shadow) {
+            let has_password = login.split_once(':').is_some_and(|(_, password)| !password.is_empty());
+            ensure!(has_password, "FLOWSHIFT_TAP_AUTH must be USER:PASSWORD");
+            let listener =
+                TcpListener::bind(address).await.with_context(|| format!("cannot listen on --tap {address}"))?;
+            tokio::spawn(CallbackTap::new(shadow, login, allowed).serve(listener));
+        }
+        Ok(())
     }
 }
 

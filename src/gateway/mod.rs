@@ -18,7 +18,7 @@ use hyper::body::Incoming;
 
 pub use self::auth::{CallerName, LocalLogins, Logins, UpstreamLogins, hash_password};
 use self::call::{Call, Peer};
-pub use self::front::{BreakerSettings, BreakerState, Front, FrontSettings, RAMP_STEPS};
+pub use self::front::{BreakerSettings, BreakerState, CallbackTap, Front, FrontSettings, RAMP_STEPS};
 pub use self::groups::{LocalGroups, UpstreamGroups};
 pub use self::health::Health;
 pub use self::native::{Native, NativeSettings};

@@ -25,6 +25,7 @@ pub struct Flow {
     expected: Option<u32>,
     standing: Standing,
     failed_rebuilds: u8,
+    used_calls: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,12 +38,21 @@ enum Standing {
 impl Flow {
     pub fn new(catalog: Arc<Catalog>) -> Self {
         let (twin, standing) = (Err(Reason::BeganEarlier), Standing::Matching);
-        Self { catalog, twin, callees: Vec::new(), expected: None, standing, failed_rebuilds: 0 }
+        Self {
+            catalog,
+            twin,
+            callees: Vec::new(),
+            expected: None,
+            standing,
+            failed_rebuilds: 0,
+            used_calls: Vec::new(),
+        }
     }
 
     /// Compares one step, and gives what it adds to the evidence about the step's definition.
     pub async fn advance(&mut self, step: &Step) -> Evidence {
         let mut evidence = Evidence::default();
+        self.used_calls.clear();
         match self.expected.replace(step.number.saturating_add(1)) {
             None => self.begin(step, &mut evidence).await,
             Some(expected) if expected != step.number => self.lose(Reason::Dropped),
@@ -74,6 +84,11 @@ impl Flow {
             }
         }
         evidence
+    }
+
+    /// Leaves in the step that was just compared only those of its tapped calls that were this flow's.
+    pub(crate) fn keep_own_calls(&mut self, step: &mut Step) {
+        step.calls = self.used_calls.drain(..).map(|index| step.calls[index].clone()).collect();
     }
 
     /// When Flowable can next be expected to move the flow with no request.
@@ -159,7 +174,8 @@ impl Flow {
             .and_then(|(state, native)| first_difference(state, native, &self.catalog));
         evidence.counts.reads += run.reads;
         evidence.add_unverified(Reason::NoAnswer, run.unanswered);
-        evidence.assumed.extend(run.assumed.iter().cloned());
+        evidence.assumed.extend(run.calls.assumed.iter().cloned());
+        self.used_calls = std::mem::take(&mut run.calls.used);
         if run.unanswered > 0 {
             self.standing = Standing::Unverified;
         }
@@ -264,6 +280,12 @@ struct Finding {
 impl Finding {
     /// The state says most about where the engines parted, unless it differs only because the twin refused a request.
     fn choose(step: &Step, run: &mut Run, in_state: Option<Difference>) -> Option<Self> {
+        // A call that differs comes first, unless the twin made it on a path that Flowable did not take.
+        if let Some(difference) =
+            run.calls.difference.take().filter(|_| in_state.as_ref().is_none_or(|it| it.field != "path"))
+        {
+            return Some(Self { difference, exchange: None, is_read: false });
+        }
         let refused = run.halted.take_if(|halted| {
             let stood_still = in_state
                 .as_ref()

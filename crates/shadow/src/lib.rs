@@ -23,9 +23,9 @@ pub use evidence::{
 pub use flow::Flow;
 pub use live::{Counters, ProbeRate, Recorder, Settings, Shadow, Ticket};
 pub use model::{Catalog, Model, ModelError, Platform, Source, Trial};
-pub use report::{DefinitionReport, Report};
+pub use report::{DefinitionReport, Latency, Percentiles, Report};
 pub use step::{
-    Doubt, Exchange, InstanceState, Sighting, SightingKind, Snapshot, Step, Subject, TaskState, TimerState, Variable,
-    Visit,
+    Doubt, Exchange, InstanceState, Sighting, SightingKind, Snapshot, Step, Subject, Tapped, TaskState, TimerState,
+    Variable, Visit,
 };
 pub use text::counted;

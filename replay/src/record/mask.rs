@@ -99,6 +99,10 @@ impl Pass<'_> {
             }
             texts.into_iter().flatten().for_each(|text| *text = self.text(text));
         }
+        // A call's body is free text, in which a value can take any form.
+        if !self.names.is_empty() {
+            step.calls.clear();
+        }
         step.sightings.iter_mut().filter_map(|it| it.assignee.as_mut()).for_each(|text| *text = self.text(text));
         if step.exchanges.iter_mut().fold(false, |blanked, exchange| self.exchange(exchange) | blanked) {
             step.doubt.get_or_insert(Reason::Masked.into());

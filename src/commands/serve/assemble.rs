@@ -27,6 +27,7 @@ pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Optio
     };
 
     let upstream = args.upstream_login.connect(url)?;
+    let allowed = surroundings.bound.clone();
     let runtime = runtime_beside(&upstream, args, surroundings).await?;
     let groups = Arc::new(UpstreamGroups::new(upstream.clone()));
     let logins = UpstreamLogins::new(upstream.clone(), &args.logins.login_header, args.logins.caller_name.clone())?;
@@ -34,6 +35,7 @@ pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Optio
     let native = native(args, runtime.clone(), api, Logins::Upstream(logins));
     let shadowing = args.shadow.start(Some(upstream.clone()), runtime, witness)?;
     let shadow = shadowing.as_ref().map(|shadowing| shadowing.shadow.clone());
+    args.shadow.open_tap(shadow.clone(), allowed).await?;
     let front = Front::new(native.clone(), upstream, groups, shadow, args.split.settings());
     Ok((Gateway { native, front: Some(front), metrics }, shadowing))
 }

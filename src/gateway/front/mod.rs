@@ -2,6 +2,7 @@
 
 mod both;
 mod breaker;
+mod callback_tap;
 mod merge;
 mod owner;
 mod proxy;
@@ -22,6 +23,7 @@ use http::StatusCode;
 
 use self::breaker::Breaker;
 pub use self::breaker::{BreakerSettings, BreakerState};
+pub use self::callback_tap::CallbackTap;
 pub use self::ramp::RAMP_STEPS;
 use self::versions::Versions;
 use super::auth::unauthorized;

@@ -74,7 +74,7 @@ fn onward_headers(call: &Call<'_>) -> HeaderMap {
     headers
 }
 
-fn remove_hop_by_hop(headers: &mut HeaderMap) {
+pub(super) fn remove_hop_by_hop(headers: &mut HeaderMap) {
     let listed = headers.get_all(CONNECTION).iter().flat_map(|value| value.as_bytes().split(|byte| *byte == b','));
     let mut doomed: Vec<HeaderName> =
         listed.filter_map(|name| HeaderName::from_bytes(name.trim_ascii()).ok()).collect();

@@ -26,7 +26,7 @@ pub struct IgnoreRule {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a field that can be ignored; use variable.NAME, response.FIELD, {fields}", fields = FIELDS.join(", "))]
+#[error("`{0}` is not a field that can be ignored; use variable.NAME, response.FIELD, call.PART, {fields}", fields = FIELDS.join(", "))]
 pub struct UnknownField(String);
 
 impl IgnoreRule {
@@ -46,7 +46,7 @@ impl FromStr for IgnoreRule {
     fn from_str(text: &str) -> Result<Self, UnknownField> {
         let is_field = |field: &str| {
             let is_named = |prefix| field.strip_prefix(prefix).is_some_and(|name: &str| !name.is_empty());
-            FIELDS.contains(&field) || is_named("variable.") || is_named("response.")
+            FIELDS.contains(&field) || is_named("variable.") || is_named("response.") || is_named("call.")
         };
         match text.split_once(':') {
             _ if is_field(text) => Ok(Self { element: None, field: text.to_owned() }),

@@ -1,5 +1,6 @@
 //! Finds the first difference between what Flowable did and what its twin did.
 
+pub(crate) mod call;
 pub(crate) mod fields;
 mod ignore;
 pub(crate) mod path;

@@ -120,6 +120,9 @@ impl Follower {
             return Ok(Outcome::Step(Step { exchanges, last: true, ..step }));
         }
 
+        if shared.drop_imported(std::slice::from_ref(&self.instance)).await {
+            return Ok(Outcome::Overlapped);
+        }
         let probed_from = now();
         let mut probe = Probe { definitions: &shared.definitions, allowance, before: self.before.as_ref(), touched };
         let state = probe.flow(&self.instance, &step.definition, Timestamp(probed_from / 1000)).await?;
@@ -143,6 +146,7 @@ impl Follower {
             _ if may_be_incomplete || !has_heard => Reason::Dropped.into(),
             _ => doubt,
         });
+        step.calls = shared.calls_between(self.before.as_ref(), &state);
         Ok(Outcome::Step(Step { exchanges, sightings, last: state.has_ended(), state: Some(state), ..step }))
     }
 
@@ -168,7 +172,7 @@ impl Follower {
         let mut flow = self.flow.take().unwrap_or_else(|| Flow::new(shared.catalog.clone()));
         // A twin may loop or run scripts, which must not hold up the threads that serve clients.
         let advance = move || (Handle::current().block_on(flow.advance(&step)), flow, step);
-        let Ok((evidence, flow, step)) = tokio::task::spawn_blocking(advance).await else {
+        let Ok((evidence, mut flow, mut step)) = tokio::task::spawn_blocking(advance).await else {
             tracing::error!(instance = %self.instance, "the comparison of a flow broke off");
             let mut evidence = Evidence::default();
             evidence.add_unverified(Reason::Other, 1);
@@ -180,6 +184,7 @@ impl Follower {
             tracing::warn!(instance = %self.instance, %definition, element = %divergence.element, field = divergence.field, "the engines diverged");
         }
         shared.book.add(&definition, evidence);
+        flow.keep_own_calls(&mut step);
 
         let has_moved = self.before.as_ref().zip(step.state.as_ref()).is_none_or(|(before, after)| {
             !before.instances.iter().map(|it| &it.path).eq(after.instances.iter().map(|it| &it.path))

@@ -10,6 +10,7 @@ mod peers;
 mod probe;
 mod rows;
 mod strays;
+mod tap;
 mod tracker;
 mod watch;
 
@@ -34,6 +35,7 @@ use self::budget::Budget;
 use self::definitions::Definitions;
 use self::orphans::Orphans;
 use self::peers::Peers;
+use self::tap::Tap;
 use self::tracker::Tracker;
 use crate::{Catalog, Counts, Ledger, Model, Policy, Report, Step, Witness};
 
@@ -97,6 +99,7 @@ struct Shared {
     tracker: Mutex<Tracker>,
     orphans: Orphans,
     peers: Peers,
+    tap: Tap,
     book: Book,
     ledger: Ledger,
     witness: Witness,
@@ -121,6 +124,7 @@ impl Shadow {
             tracker: Mutex::default(),
             orphans: Orphans::default(),
             peers: Peers::default(),
+            tap: Tap::default(),
             book: Book::new(catalog.clone()),
             ledger: Ledger::new(runtime.clone()),
             witness: settings.witness,
@@ -141,6 +145,8 @@ impl Shadow {
     /// The evidence of all replicas and of earlier runs, with a verdict on each definition version.
     pub async fn report(&self) -> Result<Report, Error> {
         let shared = &self.shared;
+        let roots = shared.tracker.lock().roots();
+        shared.drop_imported(&roots).await;
         let own = shared.heartbeat();
         shared.flush().await?;
         let mut replicas = shared.ledger.replicas().await?;

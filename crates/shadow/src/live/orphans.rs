@@ -1,14 +1,17 @@
-//! Adopts running instances whose start the shadow did not see, when the budget has room to spare.
+//! Adopts running instances whose start the shadow did not see, when the budget has room to spare, and lets go of
+//! those that have left Flowable.
 
 use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
+use flowshift_engine::Name;
 use flowshift_flowable::Entity;
 use parking_lot::Mutex;
 
 use super::follower::{Follower, Origin};
 use super::probe::{Probe, ProbeError};
 use super::{Shared, now};
+use crate::Reason;
 
 const REMEMBERED: usize = 256;
 /// Long enough for the replica that claimed an instance to have adopted it before any other tries.
@@ -40,6 +43,22 @@ impl Shared {
             }
         }
         Ok(())
+    }
+
+    /// Stops following those of the flows that the importer has taken, and says whether there were any.
+    pub(super) async fn drop_imported(&self, roots: &[Name]) -> bool {
+        if roots.is_empty() || !self.runtime.registry().imports_begun() {
+            return false;
+        }
+        let trees = self.runtime.locate_all(roots.iter().map(|root| &**root)).await.unwrap_or_default();
+        let imported: Vec<_> = roots.iter().zip(trees).filter(|(_, tree)| tree.is_some()).collect();
+        imported.iter().for_each(|(root, _)| self.let_go(root));
+        !imported.is_empty()
+    }
+
+    pub(super) fn let_go(&self, instance: &str) {
+        self.tracker.lock().abandon(instance, Reason::LeftFlowable, now());
+        self.wake.notify_one();
     }
 
     async fn adopt(&self, id: &str, is_task: bool) -> Result<(), ProbeError> {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::tracker::Tracker;
 use super::{Shared, now};
 use crate::evidence::Heartbeat;
-use crate::step::{Exchange, Sighting, Subject};
+use crate::step::{Exchange, Sighting, Subject, Tapped};
 
 pub const PERIOD: Duration = Duration::from_millis(200);
 const KEPT_BULLETINS: u64 = 50;
@@ -29,6 +29,7 @@ pub struct News {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sightings: Vec<Sighting>,
     pub exchange: Option<Exchange>,
+    pub call: Option<Tapped>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -81,11 +82,13 @@ impl News {
         if let Some(broadcast) = exchange.as_ref().filter(|_| *subject == Subject::Broadcast) {
             tracker.broadcast(broadcast.clone());
         }
-        Self { sightings, exchange }
+        Self { sightings, exchange, call: None }
     }
 
     fn weight(&self) -> usize {
-        self.sightings.len() * 200 + self.exchange.as_ref().map_or(0, Exchange::weight)
+        self.sightings.len() * 200
+            + self.exchange.as_ref().map_or(0, Exchange::weight)
+            + self.call.as_ref().map_or(0, Tapped::weight)
     }
 }
 
@@ -189,7 +192,8 @@ impl Shared {
             let bulletin = bulletin.and_then(|bytes| serde_json::from_slice(&bytes).ok());
             let Bulletin { complete_until, lost_until, news } =
                 bulletin.unwrap_or(Bulletin { lost_until: now(), ..Bulletin::default() });
-            for news in news {
+            for mut news in news {
+                news.call.take().into_iter().for_each(|call| self.tap.add(call));
                 let subject =
                     news.exchange.as_ref().and_then(|it| Some(it.subject(&it.route()?))).unwrap_or(Subject::Nothing);
                 news.file(&subject, &mut self.tracker.lock());

@@ -80,6 +80,10 @@ impl Tracker {
         self.flows.len()
     }
 
+    pub fn roots(&self) -> Vec<Name> {
+        self.flows.keys().cloned().collect()
+    }
+
     pub fn owns(&self, id: &str) -> bool {
         self.owners.contains_key(id)
     }
@@ -196,12 +200,15 @@ impl Tracker {
         self.by_last_use.remove(&(entry.last_use, root.clone()));
         self.listeners.remove(&root);
         entry.ids.drain(..).for_each(|id| drop(self.owners.remove(&id)));
+        if entry.waiting_since.is_none() {
+            entry.waiting_since = Some(now);
+            self.waiting.insert((now, root.clone()));
+        }
         self.schedule(&root, Some(now.min(self.next_wake().unwrap_or(now))));
     }
 
     pub fn abandon_all(&mut self, reason: Reason, now: i64) {
-        let roots: Vec<_> = self.flows.keys().cloned().collect();
-        roots.iter().for_each(|root| self.abandon(root, reason, now));
+        self.roots().iter().for_each(|root| self.abandon(root, reason, now));
     }
 
     /// Whether the next turn needs no probe.

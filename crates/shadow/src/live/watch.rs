@@ -61,10 +61,9 @@ impl Shadow {
         }
     }
 
-    /// Says that a flow is leaving Flowable, so that what happens to it there is no longer compared.
+    /// Says that an instance has been imported, so that what becomes of it on Flowable is no longer compared.
     pub fn left(&self, instance: &str) {
-        self.shared.tracker.lock().abandon(instance, crate::Reason::LeftFlowable, now());
-        self.shared.wake.notify_one();
+        self.shared.let_go(instance);
     }
 }
 
@@ -90,7 +89,7 @@ impl Ticket {
             Subject::Row(..) => exchange.response.len() <= MAX_READ_BYTES && exchange.method != Method::HEAD,
             _ => false,
         };
-        let news = News { sightings, exchange: is_wanted.then_some(exchange) };
+        let news = News { sightings, exchange: is_wanted.then_some(exchange), call: None };
         let mut tracker = self.shared.tracker.lock();
         let unclaimed = news.file(&subject, &mut tracker);
         // Peers hear of it before it stops counting as in flight, or they could take silence for "no write".

@@ -75,7 +75,7 @@ pub struct Model {
     pub catches_signals: bool,
     pub(crate) has_timers: bool,
     /// Whether jobs or other instances can move it, with no request.
-    pub(crate) moves_by_itself: bool,
+    pub moves_by_itself: bool,
     pub(crate) calls_outside: bool,
 }
 

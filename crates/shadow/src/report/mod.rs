@@ -29,6 +29,26 @@ pub struct Report {
     /// What else the reader should know, such as ignore rules and gaps in a recording.
     pub notes: Vec<String>,
     pub definitions: Vec<DefinitionReport>,
+    /// From a live replay.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub latency: Vec<Latency>,
+}
+
+/// How long each engine took over one kind of request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Latency {
+    pub request: String,
+    pub flowable: Percentiles,
+    /// In the replay's own process and memory: with no network, and no wait for a disk.
+    pub native: Percentiles,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Percentiles {
+    pub count: u64,
+    pub p50_millis: f64,
+    pub p99_millis: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Formatter};
 
-use super::{DefinitionReport, Report};
+use super::{DefinitionReport, Percentiles, Report};
 use crate::evidence::Divergence;
 use crate::text::{counted, printable};
 
@@ -16,6 +16,13 @@ impl fmt::Display for Report {
             writeln!(f, "No traffic compared:")?;
             idle.iter()
                 .try_for_each(|definition| writeln!(f, "  {}: {}", definition.title(), definition.standing()))?;
+            writeln!(f)?;
+        }
+        if !self.latency.is_empty() {
+            writeln!(f, "{:<50} {:>24} {:>24}", "Milliseconds, p50 / p99 (requests)", "Flowable", "native, in memory")?;
+            for row in &self.latency {
+                writeln!(f, "  {:<48} {:>24} {:>24}", row.request, row.flowable, row.native)?;
+            }
             writeln!(f)?;
         }
         for note in &self.notes {
@@ -48,6 +55,12 @@ fn write_definition(f: &mut Formatter<'_>, definition: &DefinitionReport) -> fmt
         definition.missing().iter().try_for_each(|missing| writeln!(f, "  - {}", printable(missing)))?;
     }
     writeln!(f)
+}
+
+impl fmt::Display for Percentiles {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("{:.2} / {:.2} ({})", self.p50_millis, self.p99_millis, self.count))
+    }
 }
 
 /// Shows the first example in full.

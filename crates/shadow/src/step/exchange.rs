@@ -9,13 +9,10 @@ use flowshift_flowable::{Entity, Intent, List, Request, Route, Service, Start};
 use http::Method;
 use serde::{Deserialize, Serialize};
 
+use super::credentials::without_credentials;
 use super::wire;
 
 const JSON: &str = "application/json";
-
-/// Flowable has no query parameter with one of these words in its name, but the proxies in front of it do.
-const CREDENTIAL_WORDS: [&str; 11] =
-    ["token", "passw", "secret", "apikey", "api_key", "api-key", "auth", "session", "signature", "jwt", "credential"];
 
 /// It has no headers, and so cannot hold a password or a cookie.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -86,18 +83,13 @@ pub enum SightingKind {
 impl Exchange {
     /// An exchange that has no answer yet.
     pub fn asking(request: &Request, at: i64) -> Self {
-        let is_credential = |pair: &&str| {
-            let name = pair.split('=').next().unwrap_or_default().to_ascii_lowercase();
-            CREDENTIAL_WORDS.iter().any(|word| name.contains(word))
-        };
-        let query = request.query.split('&').filter(|pair| !is_credential(pair)).collect::<Vec<_>>().join("&");
         let content_type = request.content_type.as_deref().unwrap_or_default();
         Self {
             at,
             user: request.user.clone(),
             method: request.method.clone(),
             external_jobs: request.service == Service::ExternalJobs,
-            target: if query.is_empty() { request.path.clone() } else { format!("{}?{query}", request.path) },
+            target: without_credentials(&request.target()),
             content_type: (content_type != JSON && !request.body.is_empty()).then(|| content_type.to_owned()),
             // A body may be a slice of a connection's buffer, all of which it would keep alive.
             body: Bytes::copy_from_slice(&request.body),

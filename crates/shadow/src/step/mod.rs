@@ -1,7 +1,9 @@
 //! What the comparison is fed. These types are also the recording format, so a field is never renamed or removed.
 
+pub(crate) mod credentials;
 mod exchange;
 mod snapshot;
+mod tapped;
 pub(crate) mod wire;
 
 use flowshift_engine::Name;
@@ -9,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub use exchange::{Exchange, Sighting, SightingKind, Subject};
 pub use snapshot::{InstanceState, Snapshot, TaskState, TimerState, Variable, Visit};
+pub use tapped::Tapped;
 
 use crate::Reason;
 
@@ -30,6 +33,9 @@ pub struct Step {
     pub exchanges: Vec<Exchange>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sightings: Vec<Sighting>,
+    /// The calls of its HTTP tasks, if they passed the callback tap.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Tapped>,
     /// Flowable's state after the exchanges. Traffic captures have none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub state: Option<Snapshot>,

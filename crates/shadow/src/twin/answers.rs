@@ -1,5 +1,5 @@
-//! Answers a twin's outside calls from Flowable's state, so that no side effect is ever repeated.
-//! Such an answer is assumed, and the evidence says so.
+//! Answers a twin's outside calls, so that no side effect is ever repeated: with the answer that Flowable got, if
+//! its call passed the tap, or else from Flowable's state. The latter is assumed, and the evidence says so.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -13,12 +13,15 @@ use jiff::tz::TimeZone;
 use parking_lot::Mutex;
 
 use super::state::printed;
+use crate::compare::Difference;
+use crate::compare::call::{Asked, Counterpart};
 use crate::compare::fields::same_variable;
-use crate::model::Model;
-use crate::step::{InstanceState, Snapshot, Step, Variable};
+use crate::model::{Catalog, Model};
+use crate::step::{InstanceState, Snapshot, Step, Tapped, Variable};
 
 pub struct Answers {
     models: Vec<Arc<Model>>,
+    catalog: Arc<Catalog>,
     known: Mutex<Known>,
 }
 
@@ -29,12 +32,25 @@ struct Known {
     state: Snapshot,
     /// Variables that later requests of the step will set, and which are therefore no call's doing.
     sent_later: HashSet<Name>,
-    assumed: Vec<Name>,
+    instance: Name,
+    tapped: Vec<Tapped>,
+    log: CallLog,
+}
+
+/// What came of the calls of one step.
+#[derive(Default)]
+pub struct CallLog {
+    /// The elements whose answers were assumed.
+    pub assumed: Vec<Name>,
+    /// Which of the step's tapped calls were this flow's.
+    pub used: Vec<usize>,
+    /// The first request that was not the one that Flowable made.
+    pub difference: Option<Difference>,
 }
 
 impl Answers {
-    pub fn new(models: Vec<Arc<Model>>) -> Self {
-        Self { models, known: Mutex::default() }
+    pub fn new(models: Vec<Arc<Model>>, catalog: Arc<Catalog>) -> Self {
+        Self { models, catalog, known: Mutex::default() }
     }
 
     /// Readies the answers for a moment at which the exchanges from `next` on are still to come.
@@ -45,6 +61,7 @@ impl Answers {
         let mut known = self.known.lock();
         if known.step.replace(step.number) != Some(step.number) {
             known.state = step.state.clone().unwrap_or_default();
+            (known.instance, known.tapped) = (step.instance.clone(), step.calls.clone());
         }
         let bodies = step.exchanges.iter().skip(next).filter_map(|exchange| exchange.question());
         let names = |body: Json| -> Vec<Name> {
@@ -54,17 +71,15 @@ impl Answers {
         known.sent_later = bodies.flat_map(names).collect();
     }
 
-    /// The elements whose calls were answered since this was last asked.
-    pub fn take_assumed(&self) -> Vec<Name> {
-        let mut known = self.known.lock();
-        (known.step, known.state) = Default::default();
-        std::mem::take(&mut known.assumed)
+    /// Ends a step.
+    pub fn take_log(&self) -> CallLog {
+        std::mem::take(&mut *self.known.lock()).log
     }
 }
 
 impl Outside for Answers {
     fn call(&self, call: &Call) -> Result<Answer, Error> {
-        let mut known = self.known.lock();
+        let known = &mut *self.known.lock();
         let is_caller = |model: &&Arc<Model>| match &call.request {
             Request::Java(java) => model.source.id == java.definition,
             _ => model.native.find_node(&call.element).is_some(),
@@ -79,9 +94,40 @@ impl Outside for Answers {
             Request::Java(java) => {
                 Answer::Java(site.map(|site| site.java(java, &known.sent_later)).unwrap_or_default())
             }
-            Request::Http(_) => Answer::Http(http_response(site)),
+            Request::Http(request) => {
+                let assumed = http_response(site);
+                let asked = Asked {
+                    request,
+                    element: &call.element,
+                    instance: &known.instance,
+                    ignored: self.catalog.ignored(),
+                };
+                let unused = known.tapped.iter().enumerate().filter(|(index, _)| !known.log.used.contains(index));
+                match asked.counterpart(unused) {
+                    Counterpart::Same { index, is_certain } => {
+                        known.log.used.push(index);
+                        let tapped = &known.tapped[index];
+                        // A redirect and a retry are the client's business, and the twin sees only how they ended.
+                        let is_final = is_certain && !matches!(tapped.status, 300..=399 | 429 | 503);
+                        if let Some(body) = str::from_utf8(&tapped.response)
+                            .ok()
+                            .filter(|body| is_final && (body.is_ascii() || assumed.body.is_none()))
+                        {
+                            let body = (tapped.status != 204).then(|| body.to_owned());
+                            return Ok(Answer::Http(HttpResponse { status: tapped.status, body, ..assumed }));
+                        }
+                    }
+                    // After an assumed answer, a request can differ for that reason alone.
+                    Counterpart::Other { index, difference } if known.log.assumed.is_empty() => {
+                        known.log.used.push(index);
+                        known.log.difference.get_or_insert(difference);
+                    }
+                    Counterpart::Other { .. } | Counterpart::Unseen => {}
+                }
+                Answer::Http(assumed)
+            }
         };
-        known.assumed.push(call.element.clone());
+        known.log.assumed.push(call.element.clone());
         Ok(answer)
     }
 }

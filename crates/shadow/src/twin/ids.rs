@@ -5,6 +5,8 @@ use std::collections::{HashMap, VecDeque};
 use flowshift_engine::{Name, RowId};
 
 const ID_LENGTH: usize = 36;
+/// What every native id has after its first 13 characters.
+const VERSION_MARK: &str = "-8";
 
 #[derive(Debug, Default)]
 pub struct Ids {
@@ -60,17 +62,13 @@ impl Ids {
 
     /// The text with Flowable's ids in place of the twin's, if it holds any. A model can put ids in any text.
     pub fn translate_text(&self, text: &str) -> Option<String> {
-        let (mut translated, mut copied) = (String::new(), 0);
-        // A native id has its version, 8, after its second dash.
-        for (dash, _) in text.match_indices("-8") {
-            let Some(start) = dash.checked_sub(13).filter(|start| *start >= copied) else { continue };
-            if let Some(id) = text.get(start..start + ID_LENGTH).and_then(RowId::parse).and_then(|id| self.flowable(id))
-            {
-                translated.extend([&text[copied..start], id]);
-                copied = start + ID_LENGTH;
-            }
+        if !text.contains(VERSION_MARK) {
+            return None;
         }
-        (copied > 0).then(|| translated + &text[copied..])
+        let pieces = around_native_ids(text);
+        let translated =
+            pieces.iter().map(|(text, id)| format!("{text}{}", id.map(|id| self.public(id)).unwrap_or_default()));
+        pieces.iter().any(|(_, id)| id.is_some_and(|id| self.flowable(id).is_some())).then(|| translated.collect())
     }
 
     /// Pairs the rows at each element of each instance, oldest with oldest. Siblings that were made at once may be
@@ -101,6 +99,21 @@ impl Ids {
             }
         }
     }
+}
+
+/// Cuts text into pieces, each with the native id that follows it. The last has none.
+pub fn around_native_ids(text: &str) -> Vec<(&str, Option<RowId>)> {
+    let (mut pieces, mut taken) = (Vec::new(), 0);
+    for (mark, _) in text.match_indices(VERSION_MARK) {
+        if let Some(start) = mark.checked_sub(13).filter(|start| *start >= taken)
+            && let Some(id) = text.get(start..start + ID_LENGTH).and_then(RowId::parse)
+        {
+            pieces.push((&text[taken..start], Some(id)));
+            taken = start + ID_LENGTH;
+        }
+    }
+    pieces.push((&text[taken..], None));
+    pieces
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ use flowshift_engine::{Dialect, Name, TreeId};
 use flowshift_flowable::Api;
 use flowshift_runtime::{Runtime, Surroundings, stable_hash};
 
-pub(crate) use self::ids::Ids;
+pub(crate) use self::ids::{Ids, around_native_ids};
 pub(crate) use self::run::{Cause, Run};
 
 use self::answers::Answers;
@@ -54,7 +54,7 @@ impl Twin {
         instance: &str,
     ) -> Result<Self, flowshift_runtime::Error> {
         let clock = Arc::new(AtomicI64::new(0));
-        let answers = Arc::new(Answers::new(models.clone()));
+        let answers = Arc::new(Answers::new(models.clone(), catalog.clone()));
         let surroundings = Surroundings {
             clock: Arc::new({
                 let clock = clock.clone();

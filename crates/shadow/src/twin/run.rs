@@ -8,6 +8,7 @@ use flowshift_flowable::{Entity, List, Route};
 use http::Method;
 
 use super::Twin;
+use super::answers::CallLog;
 use super::jobs::JobLog;
 use crate::compare::Difference;
 use crate::compare::response::{self, Answer};
@@ -44,7 +45,7 @@ pub struct Run {
     pub writes: Vec<Cause>,
     /// Why a difference would prove nothing.
     pub doubt: Option<Reason>,
-    pub assumed: Vec<Name>,
+    pub calls: CallLog,
 }
 
 pub struct Differing {
@@ -103,8 +104,11 @@ impl Twin {
 
     async fn conclude(&mut self, step: &Step, run: &mut Run, jobs: JobLog) {
         run.transitions += jobs.times.len() as u64;
-        run.assumed = self.answers.take_assumed();
-        let doubts = [(jobs.guessed, Reason::Concurrent), (!run.assumed.is_empty(), Reason::AssumedAnswer)];
+        run.calls = self.answers.take_log();
+        let doubts = [
+            (jobs.guessed, Reason::Concurrent),
+            (!run.calls.assumed.is_empty() && run.calls.difference.is_none(), Reason::AssumedAnswer),
+        ];
         run.doubt = run.doubt.or(doubts.into_iter().find_map(|(applies, reason)| applies.then_some(reason)));
         if let Some((element, failure)) = jobs.failure {
             run.halted = Some(differing(Some(element), "job", "ran it", &format!("failed: {failure}"), None));

@@ -47,7 +47,7 @@ impl Twin {
                 return false;
             }
         }
-        self.answers.take_assumed();
+        self.answers.take_log();
         self.steered_past =
             Some(state.tasks().filter(|task| task.ended.is_some()).map(|task| task.id.clone()).collect());
         self.steered_visits = root.visits().len();
