@@ -128,6 +128,7 @@ impl<'c> Chooser<'c> {
             (Kind::Task, 6) => {
                 ("POST", "runtime/tasks/{id}/identitylinks", json!({ "user": user, "type": "candidate" }))
             }
+            (Kind::Task, _) if self.chance(70) => ("GET", "form/form-data?taskId={id}", Value::Null),
             (Kind::Task, _) => ("DELETE", TASK, Value::Null),
             (Kind::Execution, 0) => (
                 "PUT",

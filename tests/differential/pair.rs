@@ -11,7 +11,7 @@ use crate::step::{Call, Step};
 #[derive(Debug)]
 pub enum End {
     Same,
-    /// The native engine answered 501 to moving a token, and changed nothing.
+    /// The native engine answered 501 to a move that it does not support, so Flowable was not asked.
     Refused,
     /// Flowable would never answer, so it was not asked.
     Endless,
@@ -86,7 +86,10 @@ impl Pair {
         };
         let Some(call) = call else { return Ok(None) };
         let ours = self.native.engine.send(call.method, &self.native.last_path, &call.body).await;
-        if ours.status == 501 && call.path.ends_with("change-state") {
+        let triggers_loop = ours.body["exception"].as_str().is_some_and(|cause| cause.ends_with("not its root"));
+        if ours.status == 501 && (call.path.ends_with("change-state") || triggers_loop) {
+            self.last_call = None;
+            self.compare_states().await?;
             return Err(End::Refused);
         }
         if ours.body["exception"].as_str().is_some_and(|cause| cause.contains("100000 steps")) {

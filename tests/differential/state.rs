@@ -176,6 +176,8 @@ fn field(name: &str, value: &Value, began: Timestamp) -> Option<String> {
         return None;
     }
     Some(match value {
+        // It says only that the model spelled out the default, and Flowable itself forgets it in event sub-processes.
+        Value::String(scope) if scope == r#"{"scope":"global"}"# => return None,
         _ if name.ends_with("Time") || VOLATILE.contains(&name) => format!("~{name}"),
         Value::String(due) if name == "dueDate" => format!("dueDate={}", due_date(due, began)),
         Value::String(id) if name.ends_with("Id") && without_ids(id) == "ID" => format!("~{name}"),

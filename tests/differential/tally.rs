@@ -13,10 +13,10 @@ const REPEATS: usize = 4;
 pub struct Tally {
     pub same: usize,
     steps: usize,
+    refused: usize,
     /// Flowable gave the native engine's result in one run and another result in another. It loads rows in no fixed
     /// order, and takes the time twice.
     wavering: usize,
-    refused: usize,
     endless: usize,
     pub different: Vec<String>,
 }
@@ -26,9 +26,9 @@ impl Tally {
     pub async fn judge(&mut self, reference: &Reference, case: &Case, seed: u64) -> Option<Walk> {
         let walk = reference.walk(case, Plan::Random(seed)).await;
         self.steps += walk.steps.len();
+        self.refused += walk.refused;
         *match walk.end {
-            End::Same => &mut self.same,
-            End::Refused => &mut self.refused,
+            End::Same | End::Refused => &mut self.same,
             End::Endless => &mut self.endless,
             End::Different { .. } if ever_agrees(reference, case, &walk).await => &mut self.wavering,
             End::Different { .. } => return Some(walk),
@@ -58,8 +58,8 @@ impl fmt::Display for Tally {
         let Self { same, steps, wavering, refused, endless, different } = self;
         write!(
             f,
-            "{steps} steps. Walks: {same} the same, {wavering} the same in some of Flowable's runs, \
-             {refused} ended by a refused move, {endless} endless, {} different {different:?}",
+            "{steps} steps, {refused} of them refused. Walks: {same} the same, {wavering} the same in some of Flowable's runs, \
+             {endless} endless, {} different {different:?}",
             different.len()
         )
     }

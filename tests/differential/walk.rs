@@ -23,6 +23,8 @@ pub enum Plan<'p> {
 pub struct Walk {
     /// Up to and including the one that showed the difference.
     pub steps: Vec<Step>,
+    /// How many of them the native engine refused, changing nothing.
+    pub refused: usize,
     pub end: End,
 }
 
@@ -35,13 +37,16 @@ impl Reference {
     pub async fn walk(&self, case: &Case, plan: Plan<'_>) -> Walk {
         let native = Engine::native(Profile { dialect: self.dialect, ..Profile::default() }, Surroundings::default());
         let mut pair = Pair::new(self.flowable.clone(), native.await, case.has_parallel_loops).await;
-        let mut steps = Vec::new();
-        let end = run(&mut pair, case, plan, &mut steps).await.err().unwrap_or(End::Same);
-        Walk { steps, end }
+        let mut walk = Walk { steps: Vec::new(), refused: 0, end: End::Same };
+        if let Err(end) = run(&mut pair, case, plan, &mut walk).await {
+            walk.end = end;
+        }
+        walk
     }
 }
 
-async fn run(pair: &mut Pair, case: &Case, plan: Plan<'_>, steps: &mut Vec<Step>) -> Result<(), End> {
+async fn run(pair: &mut Pair, case: &Case, plan: Plan<'_>, walk: &mut Walk) -> Result<(), End> {
+    let Walk { steps, refused, .. } = walk;
     for file in &case.files {
         if !pair.deploy(file).await? {
             return Ok(());
@@ -55,7 +60,10 @@ async fn run(pair: &mut Pair, case: &Case, plan: Plan<'_>, steps: &mut Vec<Step>
         };
         let Some(step) = next else { break };
         steps.push(step.clone());
-        pair.step(&step).await?;
+        match pair.step(&step).await {
+            Err(End::Refused) => *refused += 1,
+            taken => drop(taken?),
+        }
     }
     pair.finish().await
 }

@@ -17,6 +17,12 @@ const TASK_SETTINGS: &[&[&str]] = &[
     &[r#"flowable:taskIdVariableName="taskId""#, r#"flowable:taskCompleterVariableName="completer""#],
 ];
 
+const FORM_PROPERTIES: &[&[&str]] = &[
+    &[r#"<flowable:formProperty id="a" type="boolean" required="true"/>"#, r#"<flowable:formProperty id="who"/>"#],
+    &[r#"<flowable:formProperty id="next" type="long" expression="${n + 1}" writable="false"/>"#],
+    &[r#"<flowable:formProperty id="note" name="Note" type="string" variable="absent" default="none"/>"#],
+];
+
 const CALL_SETTINGS: &[&[&str]] = &[
     &[r#"flowable:businessKey="child${n}""#, r#"flowable:inheritBusinessKey="true""#],
     &[r#"flowable:processInstanceName="Child ${n}""#],
@@ -68,6 +74,7 @@ impl Generator {
         let mut task = self.node("userTask");
         if self.has(TaskSettings) {
             task.attributes.extend(self.some_of(TASK_SETTINGS));
+            task.extensions.extend(self.some_of(FORM_PROPERTIES));
         }
         for event in ["create", "assignment", "complete", "delete"] {
             task.extensions.extend(self.listener("taskListener", &task.id, event));

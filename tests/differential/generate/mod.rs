@@ -28,6 +28,7 @@ enum Feature {
     Error,
     Terminate,
     Async,
+    AsyncLeave,
     Listener,
     Skip,
     Automatic,
@@ -40,10 +41,10 @@ enum Feature {
 use Feature::*;
 
 #[rustfmt::skip]
-const FEATURES: [Feature; 24] = [
+const FEATURES: [Feature; 25] = [
     Exclusive, Parallel, Inclusive, EventGateway, Unstructured, Loop, SubProcess, EventSubProcess, Call, MultiInstance,
     Boundary, Timer, Message, Signal, Error, Terminate, Async, Listener, Skip, Automatic, Failure, External,
-    TaskSettings, Data,
+    TaskSettings, Data, AsyncLeave,
 ];
 
 const MAX_PROCESSES: usize = 3;
@@ -104,6 +105,9 @@ impl Generator {
             if self.chance(20) {
                 node.attributes.push(r#"flowable:exclusive="false""#.into());
             }
+        }
+        if tag != "boundaryEvent" && node.attributes.is_empty() && self.maybe(AsyncLeave, odds) {
+            node.attributes.push(r#"flowable:asyncLeave="true""#.into());
         }
         node
     }
