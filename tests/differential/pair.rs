@@ -44,6 +44,14 @@ impl Pair {
             let answer = flowable.send("DELETE", &path, &Value::Null).await;
             assert_eq!(answer.status, 204, "cannot empty Flowable: {}", answer.body);
         }
+        // The job of an asynchronous signal can outlive its deployment.
+        for queue in ["jobs", "timer-jobs", "deadletter-jobs"] {
+            for job in flowable.rows(&format!("management/{queue}")).await {
+                flowable
+                    .send("DELETE", &format!("management/{queue}/{}", job["id"].as_str().unwrap()), &Value::Null)
+                    .await;
+            }
+        }
         let [flowable, native] =
             [flowable, native].map(|engine| Side { engine, state: State::default(), last_path: String::new() });
         Self { has_parallel_loops, began: Timestamp::now(), flowable, native, last_call: None }
