@@ -61,6 +61,26 @@ impl Dialect {
         self >= Self::V7
     }
 
+    /// A posted query for variables takes its paging from the URL alone.
+    pub fn pages_variable_queries_by_url(self) -> bool {
+        self < Self::V7
+    }
+
+    /// A job's `createTime` is printed by Jackson's default, in UTC with `+00:00`.
+    pub fn prints_job_creation_by_default(self) -> bool {
+        self < Self::V7
+    }
+
+    /// Downloads carry the content type of what they hold, not one for all bytes and one for all text.
+    pub fn types_downloads(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// `id` is the first field of a deployment's resource, and not the last.
+    pub fn puts_resource_ids_first(self) -> bool {
+        self < Self::V7
+    }
+
     /// The list of process instances can be sorted by business key.
     pub fn sorts_instances_by_business_key(self) -> bool {
         self >= Self::V7

@@ -5,7 +5,7 @@ use flowshift_engine::{Command, Name, Serial, Tree};
 use flowshift_runtime::query::Cell;
 use http::{Method, StatusCode};
 
-use super::call::{Stored, file, json, no_content, ok};
+use super::call::{OCTETS, Stored, file, json, no_content, ok};
 use super::{Answer, Call};
 use crate::List;
 use crate::error::{Label, Result, bad_request, internal};
@@ -37,7 +37,7 @@ pub async fn content(call: &Call<'_>) -> Answer {
     })?;
     let is_media_type =
         |kind: &&str| kind.split_once('/').is_some_and(|(major, minor)| !major.is_empty() && !minor.is_empty());
-    file(row.kind.as_deref().filter(is_media_type).unwrap_or("application/octet-stream"), content)
+    file(row.kind.as_deref().filter(is_media_type).unwrap_or(OCTETS), content)
 }
 
 pub async fn add(call: &Call<'_>) -> Answer {

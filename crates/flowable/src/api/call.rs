@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use flowshift_engine::value::Fractions;
 use flowshift_engine::{Command, Dialect, Name, Serial, TreeId};
-use flowshift_runtime::query::{Found, Loaded, Record, View};
+use flowshift_runtime::query::{Column, Entry, Found, Loaded, Record, View};
 use flowshift_runtime::registry::{Change, Registry};
 use flowshift_runtime::{Applied, Runtime};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -21,6 +21,8 @@ use crate::{List, Request, Service};
 
 /// How many trees a bulk call works on at a time.
 pub const AT_ONCE: usize = 32;
+
+pub const OCTETS: &str = "application/octet-stream";
 
 pub struct Call<'a> {
     pub api: &'a Api,
@@ -96,6 +98,13 @@ impl<'a> Call<'a> {
         self.runtime.find(list, id).await?.ok_or_else(|| missing(list, id))
     }
 
+    /// The subscription or timer of a start event that the path names.
+    pub async fn start_event(&self, list: List) -> Result<Option<Entry>> {
+        let entries =
+            if self.api.start_events && !list.is_registered() { self.runtime.entries(list).await? } else { Vec::new() };
+        Ok(entries.into_iter().find(|entry| entry.cell(Column::Id, &self.registry).as_text() == Some(self.id())))
+    }
+
     /// The row that the path names.
     pub async fn stored(&self, list: List) -> Result<Stored> {
         self.stored_as(list, self.id()).await
@@ -138,6 +147,11 @@ impl<'a> Call<'a> {
         });
         let applied = applied.await?;
         Ok((applied, changed))
+    }
+
+    /// Bytes, which Flowable 6 sends as `application/octet-stream` whatever they are.
+    pub fn download(&self, content_type: &str, content: impl Into<Bytes>) -> Answer {
+        file(if self.dialect.types_downloads() { content_type } else { OCTETS }, content)
     }
 
     /// Makes one change to the registry. `decide` sees its latest state.
@@ -221,8 +235,7 @@ pub fn ok(write: impl FnOnce(&mut Writer)) -> Answer {
 /// A content type that cannot be a header becomes `application/octet-stream`.
 pub fn file(content_type: &str, content: impl Into<Bytes>) -> Answer {
     let mut response = Response::new(content.into());
-    let content_type =
-        HeaderValue::from_str(content_type).unwrap_or(HeaderValue::from_static("application/octet-stream"));
+    let content_type = HeaderValue::from_str(content_type).unwrap_or(HeaderValue::from_static(OCTETS));
     response.headers_mut().insert(CONTENT_TYPE, content_type);
     Ok(response)
 }

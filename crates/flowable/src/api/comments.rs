@@ -108,7 +108,6 @@ fn show(call: &Call<'_>, out: &mut Writer, kind: Kind, tree: &Tree, serial: Seri
             out.key("userId").optional(row.user.as_deref());
             call.write_cell(out.key("time"), &row.at.into());
             call.write_url(out.key("taskUrl"), list, holder, &[]);
-            out.key("processInstanceUrl").raw("null");
             let message = if is_event(row) { row.message.clone() } else { summary(&row.message) };
             out.key("message").array(message.split("_|_"), |out, part| out.optional((part != "null").then_some(part)));
         }

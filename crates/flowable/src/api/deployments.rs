@@ -10,7 +10,7 @@ use flowshift_runtime::query::{Entry, Found};
 use flowshift_runtime::registry::{Change, DefinitionRecord, Deployment};
 use http::StatusCode;
 
-use super::call::{file, json, missing, no_content, ok};
+use super::call::{OCTETS, json, missing, no_content, ok};
 use super::definitions::{change_instances, has_instances};
 use super::render::Style;
 use super::{Answer, Call};
@@ -80,11 +80,16 @@ pub async fn files(call: &Call<'_>) -> Answer {
     let deployment = named(call, call.id()).await?;
     let show = |out: &mut Writer, name: &Name| {
         out.object(|out| {
-            out.key("id").text(name);
+            if call.dialect.puts_resource_ids_first() {
+                out.key("id").text(name);
+            }
             call.write_url(out.key("url"), List::Deployments, &call.id().into(), &["resources", name]);
             call.write_url(out.key("contentUrl"), List::Deployments, &call.id().into(), &["resourcedata", name]);
-            out.key("mediaType").text(media_type(name));
+            out.key("mediaType").optional(media_type(call, name));
             out.key("type").text(if is_model_file(name) { "processDefinition" } else { "resource" });
+            if !call.dialect.puts_resource_ids_first() {
+                out.key("id").text(name);
+            }
         });
     };
     let [id, wanted] = call.arguments else {
@@ -107,7 +112,7 @@ pub async fn content(call: &Call<'_>, deployment: &str, name: &str) -> Answer {
     let content = call.runtime.resource(deployment, name).await?.ok_or_else(|| {
         Label::NotFound.because(format!("Could not find a resource with name '{name}' in deployment '{deployment}'."))
     })?;
-    file(media_type(name), content)
+    call.download(media_type(call, name).unwrap_or(OCTETS), content)
 }
 
 async fn named(call: &Call<'_>, id: &str) -> Result<Arc<Deployment>> {
@@ -115,12 +120,14 @@ async fn named(call: &Call<'_>, id: &str) -> Result<Arc<Deployment>> {
 }
 
 /// `DefaultContentTypeResolver`.
-fn media_type(name: &str) -> &'static str {
+fn media_type(call: &Call<'_>, name: &str) -> Option<&'static str> {
     match name.to_lowercase().rsplit_once('.').map(|(_, extension)| extension) {
-        Some("png") => "image/png",
-        Some("txt") => "text/plain",
-        Some("xml" | "bpmn" | "cmmn" | "dmn") => "text/xml",
-        Some("app" | "event" | "form" | "channel") => "application/json",
-        _ => "application/octet-stream",
+        Some("png") => Some("image/png"),
+        Some("xml" | "bpmn" | "dmn") => Some("text/xml"),
+        Some("app" | "event" | "form" | "channel") => Some("application/json"),
+        _ if !call.dialect.types_downloads() => None,
+        Some("txt") => Some("text/plain"),
+        Some("cmmn") => Some("text/xml"),
+        _ => Some(OCTETS),
     }
 }

@@ -42,6 +42,14 @@ fn action(call: &Call<'_>, body: &Object<'_>) -> Result<ExecutionCommand> {
         Some("messageEventReceived") => {
             ExecutionCommand::Message { name: name("messageName", "Message")?, variables: pairs("variables")? }
         }
+        // These two are not Flowable's, which offers them only to Java.
+        Some("addMultiInstanceExecution") => ExecutionCommand::AddIteration {
+            activity: body.name("activityId")?.ok_or_else(|| bad_request("activityId is required"))?,
+            variables: pairs("variables")?,
+        },
+        Some("deleteMultiInstanceExecution") => {
+            ExecutionCommand::RemoveIteration { completed: body.flag("completed")? == Some(true) }
+        }
         action => return Err(bad_request(format!("Invalid action: '{}'.", action.unwrap_or("null")))),
     })
 }

@@ -1,7 +1,7 @@
 //! Users, groups and memberships, as far as candidate queries need them. Logins are the gateway's, not these.
 
 use flowshift_engine::Name;
-use flowshift_runtime::query::{Entry, Found};
+use flowshift_runtime::query::Entry;
 use flowshift_runtime::registry::{Change, Group, Registry, User};
 use http::StatusCode;
 
@@ -31,7 +31,8 @@ pub async fn save_user(call: &Call<'_>) -> Answer {
         )?;
         Ok(Change::User(user))
     });
-    saved(call, List::Users, &id, &*registry.await?)
+    let password = body.text("password")?;
+    saved(call, List::Users, &id, &*registry.await?, password.as_deref())
 }
 
 pub async fn save_group(call: &Call<'_>) -> Answer {
@@ -49,7 +50,7 @@ pub async fn save_group(call: &Call<'_>) -> Answer {
         assign(&body, [("name", &mut group.name), ("type", &mut group.kind)])?;
         Ok(Change::Group(group))
     });
-    saved(call, List::Groups, &id, &*registry.await?)
+    saved(call, List::Groups, &id, &*registry.await?, None)
 }
 
 /// An update names its row in the path, and a creation in the body.
@@ -81,10 +82,16 @@ fn assign<const N: usize>(body: &Object<'_>, fields: [(&str, &mut Option<Name>);
     Ok(())
 }
 
-fn saved(call: &Call<'_>, list: List, id: &str, registry: &Registry) -> Answer {
+/// Flowable repeats a new user's password in its answer. Here it is not stored.
+fn saved(call: &Call<'_>, list: List, id: &str, registry: &Registry, password: Option<&str>) -> Answer {
     let entry = Entry::find(list, id, registry).ok_or_else(|| missing(list, id))?;
     let status = if call.arguments.is_empty() { StatusCode::CREATED } else { StatusCode::OK };
-    json(status, |out| call.write_found(out, &Found::Registered(entry), &Style::of(list)))
+    json(status, |out| {
+        out.object(|out| {
+            call.write_entry_fields(out, &entry, &Style::of(list));
+            password.inspect(|password| out.key("password").text(password));
+        });
+    })
 }
 
 pub async fn delete(call: &Call<'_>, list: List) -> Answer {

@@ -32,7 +32,6 @@ pub async fn start(call: &Call<'_>) -> Answer {
     if !form.is_empty() && call.dialect.start_form_variables_replace_others() {
         (variables, transient) = Default::default();
     }
-    let returns_variables = body.flag("returnVariables")? == Some(true);
 
     // With no Flowable to confirm the latest version, the store does: another replica may have deployed one.
     let registry = if call.api.start_events { call.runtime.refresh().await? } else { call.registry.clone() };
@@ -57,22 +56,15 @@ pub async fn start(call: &Call<'_>) -> Answer {
         Error { label: Label::NotFound, exception } => bad_request(exception),
         other => other,
     })?;
-    let shows_variables = returns_variables || applied.snapshot.instances.get(Serial::ROOT).is_some();
-    started(call, applied, StatusCode::CREATED, shows_variables, &[])
+    started(call, applied, StatusCode::CREATED, &[])
 }
 
-/// The answer to a start.
-pub fn started(
-    call: &Call<'_>,
-    applied: Applied,
-    status: StatusCode,
-    variables: bool,
-    omit: &'static [Column],
-) -> Answer {
+/// The answer to a start. It shows the variables whether or not `returnVariables` asks for them.
+pub fn started(call: &Call<'_>, applied: Applied, status: StatusCode, omit: &'static [Column]) -> Answer {
     let has_ended = applied.snapshot.instances.get(Serial::ROOT).is_none();
     let loaded =
         Loaded::new(applied.snapshot, if has_ended { applied.past } else { Vec::new() }, call.runtime.registry());
-    let style = Style { list: List::Instances, include: Include { instance: variables, ..Include::default() }, omit };
+    let style = Style { list: List::Instances, include: Include { instance: true, ..Include::default() }, omit };
     json(status, |out| call.write_row(out, loaded.view(), Serial::ROOT, &style))
 }
 

@@ -2,6 +2,7 @@
 
 use flowshift_engine::Command;
 use flowshift_engine::command::JobCommand;
+use flowshift_runtime::query::Entry;
 
 use super::call::{file, no_content};
 use super::{Answer, Call};
@@ -11,8 +12,7 @@ use crate::wire::Object;
 
 pub async fn act(call: &Call<'_>, queue: List) -> Answer {
     let command = action(call, queue, &call.body()?.object()?)?;
-    call.change(queue, |job| Ok(Command::Job(job.serial, command.clone()))).await?;
-    no_content()
+    apply(call, queue, command).await
 }
 
 fn action(call: &Call<'_>, queue: List, body: &Object<'_>) -> Result<JobCommand> {
@@ -50,7 +50,20 @@ pub async fn revive_many(call: &Call<'_>) -> Answer {
 }
 
 pub async fn delete(call: &Call<'_>, queue: List) -> Answer {
-    call.change(queue, |job| Ok(Command::Job(job.serial, JobCommand::Delete))).await?;
+    apply(call, queue, JobCommand::Delete).await
+}
+
+async fn apply(call: &Call<'_>, queue: List, command: JobCommand) -> Answer {
+    match (call.start_event(queue).await?, &command) {
+        (Some(Entry::StartTimer(timer)), JobCommand::Delete) => call.runtime.delete_start_timer(&timer).await?,
+        (Some(Entry::StartTimer(timer)), JobCommand::Move) => match call.runtime.fire_start_timer(&timer).await {
+            // A moved job fails after the answer, and shows that in its own row.
+            Ok(()) | Err(flowshift_runtime::Error::Engine(_)) => {}
+            Err(error) => return Err(error.into()),
+        },
+        (Some(_), _) => return Err(not_implemented("Rescheduling a start timer", "changes to a definition's timers")),
+        (None, _) => drop(call.change(queue, |job| Ok(Command::Job(job.serial, command.clone()))).await?),
+    }
     no_content()
 }
 
@@ -65,5 +78,6 @@ pub async fn stacktrace(call: &Call<'_>, queue: List) -> Answer {
         };
         Label::NotFound.because(format!("{job} with id '{}' does not have an exception stacktrace.", call.id()))
     })?;
-    file("text/plain;charset=UTF-8", details)
+    // Flowable 6 would encode it as ISO 8859-1, and lose what that cannot spell.
+    file(if call.dialect.types_downloads() { "text/plain" } else { "text/plain;charset=UTF-8" }, details)
 }

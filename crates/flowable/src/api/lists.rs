@@ -1,7 +1,7 @@
 //! Pages of lists, and single rows.
 
 use flowshift_engine::Name;
-use flowshift_runtime::query::{Column, Entry, Found, Query};
+use flowshift_runtime::query::{Column, Found, Query};
 use http::Method;
 
 use super::call::ok;
@@ -44,8 +44,7 @@ pub async fn page(call: &Call<'_>, list: List) -> Answer {
 }
 
 pub async fn item(call: &Call<'_>, list: List) -> Answer {
-    let may_be_start_event = list == List::Subscriptions && call.api.start_events;
-    let found = match may_be_start_event.then(|| Entry::find(list, call.id(), &call.registry)).flatten() {
+    let found = match call.start_event(list).await? {
         Some(entry) => Found::Registered(entry),
         None => call.find(list, call.id()).await?,
     };

@@ -2,7 +2,7 @@
 
 use flowshift_engine::value::Value;
 use flowshift_engine::{Name, Serial};
-use flowshift_runtime::query::{Cell, Column, Found, Record, View};
+use flowshift_runtime::query::{Cell, Column, Entry, Found, Record, View};
 
 use super::Call;
 use crate::List;
@@ -38,11 +38,13 @@ impl Call<'_> {
     pub fn write_found(&self, out: &mut Writer, found: &Found, style: &Style) {
         match found {
             Found::Stored(loaded, serial) => self.write_row(out, loaded.view(), *serial, style),
-            Found::Registered(entry) => {
-                let registry = self.runtime.registry();
-                out.object(|out| self.write_fields(out, &|column| entry.cell(column, &registry), None, style));
-            }
+            Found::Registered(entry) => out.object(|out| self.write_entry_fields(out, entry, style)),
         }
+    }
+
+    pub fn write_entry_fields(&self, out: &mut Writer, entry: &Entry, style: &Style) {
+        let registry = self.runtime.registry();
+        self.write_fields(out, &|column| entry.cell(column, &registry), None, style);
     }
 
     pub fn write_row(&self, out: &mut Writer, view: View<'_>, serial: Serial, style: &Style) {
@@ -66,12 +68,21 @@ impl Call<'_> {
     ) {
         let instances = if style.list.is_historic() { List::HistoricInstances } else { List::Instances };
         for field in shapes::of(style.list).iter().filter(|field| field.since <= self.dialect) {
+            if matches!(field.content, Content::UnlessNull(column) if cell(column) == Cell::Null) {
+                continue;
+            }
             let out = out.key(field.name);
             match (field.content, record) {
                 (Content::Value(column), _) if style.omit.contains(&column) => out.raw("null"),
-                (Content::Value(column), _) => self.write_cell(out, &cell(column)),
+                (Content::Value(column) | Content::UnlessNull(column), _) => self.write_cell(out, &cell(column)),
                 (Content::Url(list, column), _) => self.write_url(out, list, &cell(column), &[]),
                 (Content::SiblingUrl(column), _) => self.write_url(out, style.list, &cell(column), &[]),
+                (Content::JobCreated, _) => match cell(Column::Created) {
+                    Cell::Time(time) if self.dialect.prints_job_creation_by_default() => {
+                        out.quoted(Printed::Jackson(time))
+                    }
+                    created => self.write_cell(out, &created),
+                },
                 (Content::InstanceUrl, _) => self.write_url(out, instances, &cell(Column::Instance), &[]),
                 (Content::FileUrl(column), _) => match cell(column).as_text() {
                     Some(name) => {

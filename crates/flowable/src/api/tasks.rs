@@ -83,11 +83,8 @@ pub async fn update_many(call: &Call<'_>) -> Answer {
     let body = body.object()?;
     let ids =
         body.texts("taskIds")?.ok_or_else(|| bad_request("taskIds can not be null for bulk update tasks requests"))?;
-    if ids.is_empty() {
-        return Err(bad_request("Task id list is empty"));
-    }
     let (tasks, unknown) = call.stored_all(List::Tasks, &ids).await?;
-    if !unknown.is_empty() {
+    if ids.is_empty() || !unknown.is_empty() {
         return Err(Label::NotFound.because(format!("Could not find task instance with id:{}", unknown.join(","))));
     }
     let mut commands = Vec::new();

@@ -7,6 +7,7 @@ use http::{HeaderValue, Method, Response, StatusCode};
 use super::Call;
 use super::call::{empty, json};
 use crate::error::internal;
+use crate::wire::dates::Printed;
 use crate::{Route, Unrouted};
 
 impl Call<'_> {
@@ -50,7 +51,7 @@ impl Call<'_> {
     fn boot_error(&self, status: StatusCode, path: &str) -> super::Answer {
         json(status, |out| {
             out.object(|out| {
-                out.key("timestamp").text(&self.runtime.now().to_string().replace('Z', "+00:00"));
+                out.key("timestamp").quoted(Printed::Jackson(self.runtime.now()));
                 out.key("status").number(status.as_u16());
                 out.key("error").optional(status.canonical_reason());
                 out.key("path").text(path);

@@ -2,9 +2,10 @@
 
 use flowshift_engine::value::Value;
 use flowshift_engine::{Name, java};
-use http::{Method, StatusCode};
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Method, StatusCode};
 
-use super::call::{file, json, no_content, ok};
+use super::call::{OCTETS, json, no_content, ok};
 use super::render::Shown;
 use super::variable_scopes::Scopes;
 use super::{Answer, Call};
@@ -34,16 +35,21 @@ pub async fn get(call: &Call<'_>, holder: List) -> Answer {
 }
 
 pub async fn data(call: &Call<'_>, holder: List) -> Answer {
-    bytes_of(call, &read(call, holder).await?.1)
+    let mut response = bytes_of(call, &read(call, holder).await?.1)?;
+    // Flowable 6 declares this one endpoint as JSON.
+    if holder == List::Tasks && !call.dialect.types_downloads() {
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    }
+    Ok(response)
 }
 
 /// The answer of every `…/data` endpoint.
 pub fn bytes_of(call: &Call<'_>, value: &Value) -> Answer {
     match (value, values::type_name(value, call.dialect)) {
-        (Value::Bytes(bytes), _) => file("application/octet-stream", bytes.to_vec()),
+        (Value::Bytes(bytes), _) => call.download(OCTETS, bytes.to_vec()),
         (_, Some(values::SERIALIZABLE)) => {
             let stream = java::write(value).map_err(|error| Label::NotImplemented.because(error.to_string()))?;
-            file("application/x-java-serialized-object", stream)
+            call.download("application/x-java-serialized-object", stream)
         }
         _ => Err(Label::NotFound.because("The variable does not have a binary data stream.")),
     }

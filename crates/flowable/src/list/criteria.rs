@@ -59,8 +59,26 @@ impl Criteria {
                 criteria.add(filter.rule, &Given { source, name, list, converter, now })?;
             }
         }
+        if matches!(list, List::Variables | List::HistoricVariables) {
+            criteria.refuse_contradictions()?;
+        }
         criteria.candidates.validate()?;
         Ok(criteria)
+    }
+
+    /// `HistoricVariableInstanceQueryImpl`.
+    fn refuse_contradictions(&self) -> Result<()> {
+        let has = |wanted, is_null| {
+            let mut conditions = self.conditions.iter();
+            conditions.any(|it| matches!(it, Condition::Column(column, test) if *column == wanted && matches!(test, Test::Null(_)) == is_null))
+        };
+        let pair = match (has(Column::Task, false), has(Column::Local, false)) {
+            (true, _) if has(Column::Task, true) => "taskId together with excludeTaskVariables",
+            (true, true) => "taskId together with excludeLocalVariables",
+            (false, true) if has(Column::Execution, false) => "executionId together with excludeLocalVariables",
+            _ => return Ok(()),
+        };
+        Err(bad_request(format!("Cannot use {pair}")))
     }
 
     fn add(&mut self, rule: Rule, given: &Given<'_>) -> Result<()> {
@@ -82,12 +100,13 @@ impl Criteria {
             Rule::IncludeTaskVariables => self.include.task = given.flag()? == Some(true),
             Rule::IncludeNamedVariables if given.text().is_ok_and(|names| names.is_empty()) => {}
             Rule::IncludeNamedVariables => {
-                self.include.names = Some(given.texts()?).filter(|names| !names.is_empty());
-                self.include.instance |= self.include.names.is_some();
+                let names = Some(given.texts()?).filter(|names| !names.is_empty());
+                self.include.names = Some(names.ok_or_else(|| bad_request("variableNames are null or empty"))?);
+                self.include.instance = true;
             }
             Rule::Variables(scope, refused) => {
                 for filter in given.objects()? {
-                    let test = variable_filter::read(&filter, scope, refused, given.converter)?;
+                    let test = variable_filter::read(given.list, &filter, scope, refused, given.converter)?;
                     // A query for variables holds one name and one value, so a later filter replaces an earlier one.
                     if scope == VariableScope::Itself {
                         self.conditions.retain(|condition| !names_a_variable(condition));
@@ -118,7 +137,7 @@ fn column_test(rule: Rule, given: &Given<'_>) -> Result<Option<(Column, Test)>> 
     };
     Ok(match rule {
         Rule::Is(column) => Some((column, Test::equals(&*given.text()?))),
-        Rule::IsNot(column) => Some((column, Test::Compare(Comparison::NotEqual, given.text()?.into_owned().into()))),
+        Rule::IsNot(column) => Some((column, Test::OtherThan(given.text()?.into_owned()))),
         Rule::Like(column) => Some((column, Test::Like(Pattern::new(&given.text()?, false)))),
         Rule::LikeIgnoringCase(column) => Some((column, Test::Like(Pattern::new(&given.text()?, true)))),
         Rule::Number(column, how) => given.integer()?.map(|number| (column, Test::Compare(how, number.into()))),

@@ -46,10 +46,17 @@ impl Listing {
     /// Paging fields in a body win over those in the URL.
     pub(crate) fn read(list: List, params: &Params<'_>, body: Option<&Object<'_>>, dialect: Dialect) -> Result<Self> {
         let body_text = |name| body.map_or(Ok(None), |body| body.text(name));
-        let text = |name| body_text(name).map(|text| text.or(params.text(name).map(Cow::from)));
+        let by_url =
+            dialect.pages_variable_queries_by_url() && matches!(list, List::Variables | List::HistoricVariables);
+        let paging = body.filter(|_| !by_url);
+        let text = |name| -> Result<_> {
+            Ok(paging.map_or(Ok(None), |body| body.text(name))?.or(params.text(name).map(Cow::from)))
+        };
         let count = |name, default| -> Result<usize> {
-            let given = body.map_or(Ok(None), |body| body.integer(name))?;
-            let given = if given.is_some() { given } else { params.integer(name)? };
+            let given = paging.map_or(Ok(None), |body| body.integer(name))?;
+            // Spring binds the external jobs' parameters itself, and takes an empty one for absent.
+            let is_blank = list == List::ExternalJobs && params.text(name) == Some("");
+            let given = if given.is_some() || is_blank { given } else { params.integer(name)? };
             Ok(given.and_then(|count| count.try_into().ok()).unwrap_or(default))
         };
         let (start, size) = (count("start", 0)?, count("size", 10)?);
@@ -80,13 +87,15 @@ impl Listing {
     /// The same request for another page. Either engine takes it.
     pub fn repaged(&self, request: &Request, start: usize, size: usize) -> Result<Request, Error> {
         let [start, size] = [start, size].map(|count| i32::try_from(count).unwrap_or(i32::MAX));
-        if request.method == Method::POST {
-            return request.with_fields(&[("start", start), ("size", size)]);
-        }
         let is_paging = |pair: &str| ["start", "size"].iter().any(|name| Params::parse(pair).text(name).is_some());
         let kept = request.query.split('&').filter(|pair| !pair.is_empty() && !is_paging(pair));
         let query = kept.fold(format!("start={start}&size={size}"), |query, pair| query + "&" + pair);
-        Ok(Request { query, ..request.clone() })
+        let request = Request { query, ..request.clone() };
+        if request.method == Method::POST {
+            request.with_fields(&[("start", start), ("size", size)])
+        } else {
+            Ok(request)
+        }
     }
 }
 

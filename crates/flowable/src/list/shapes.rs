@@ -15,6 +15,8 @@ pub struct Field {
 #[derive(Clone, Copy)]
 pub enum Content {
     Value(Column),
+    /// A value whose field is left out when it is null.
+    UnlessNull(Column),
     /// The URL of the row of another list whose id is in the column.
     Url(List, Column),
     /// The URL of a row of the same list.
@@ -23,6 +25,8 @@ pub enum Content {
     InstanceUrl,
     /// The URL of a file in the row's deployment.
     FileUrl(Column),
+    /// When a job was made.
+    JobCreated,
     /// The variables that the request asked to include.
     Variables,
     /// The variable that the row is.
@@ -309,7 +313,7 @@ const JOB: Shape = &[
     value("retries", Retries),
     value("exceptionMessage", Failure),
     value("dueDate", Due),
-    value("createTime", Created),
+    field("createTime", Content::JobCreated),
     value("lockOwner", LockOwner).since(Dialect::V7),
     value("lockExpirationTime", LockedUntil).since(Dialect::V7),
     value("tenantId", Tenant),
@@ -372,7 +376,7 @@ const USER: Shape = &[
     value("displayName", Name),
     field("url", Content::SiblingUrl(Id)),
     value("email", Email),
-    value("tenantId", Tenant),
+    field("tenantId", Content::UnlessNull(Tenant)),
     value("pictureUrl", Foreign),
 ];
 

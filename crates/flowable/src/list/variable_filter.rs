@@ -1,13 +1,14 @@
 //! One entry of a query's list of variable filters (`QueryVariable`).
 
 use flowshift_engine::value::Value;
-use flowshift_runtime::query::{Comparison, VariableOperation, VariableScope, VariableTest};
+use flowshift_runtime::query::{Comparison, List, VariableOperation, VariableScope, VariableTest};
 
 use crate::error::{Result, bad_request};
 use crate::wire::Object;
 use crate::wire::values::Converter;
 
 pub fn read(
+    list: List,
     filter: &Object<'_>,
     scope: VariableScope,
     refused: &[&str],
@@ -37,7 +38,7 @@ pub fn read(
     let value = converter.value(shown, filter)?;
 
     let is_equals = word == "equals";
-    if name.is_none() && scope == VariableScope::Itself {
+    if name.is_none() && (scope == VariableScope::Itself || list == List::HistoricTasks) {
         return Err(bad_request("Value-only query (without a variable-name) is not supported"));
     }
     if name.is_none() && !is_equals {

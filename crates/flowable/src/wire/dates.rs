@@ -199,6 +199,8 @@ pub enum Printed<'a> {
     Seconds(Timestamp),
     /// `Instant.toString`: in UTC, with milliseconds unless they are zero.
     Shortest(Timestamp),
+    /// Jackson's default: with milliseconds and `+00:00`.
+    Jackson(Timestamp),
     /// With milliseconds and the zone's offset.
     Zoned(Timestamp, &'a TimeZone),
 }
@@ -220,6 +222,7 @@ impl fmt::Display for Printed<'_> {
             Self::Millis(time) => time.fmt(f),
             Self::Shortest(time) if time.0 % 1000 != 0 => time.fmt(f),
             Self::Shortest(time) | Self::Seconds(time) => write!(f, "{:.0}", time.to_jiff()),
+            Self::Jackson(time) => write!(f, "{:.3}+00:00", LocalDateTime::from_wall_millis(time.0).to_civil()),
             Self::Zoned(time, zone) => match zone.to_offset(time.to_jiff()) {
                 offset if offset.seconds() == 0 => time.fmt(f),
                 offset => write!(f, "{:.3}", time.to_jiff().display_with_offset(offset)),

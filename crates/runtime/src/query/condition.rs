@@ -50,6 +50,8 @@ pub enum VariableScope {
 #[derive(Clone, Debug)]
 pub enum Test {
     Compare(Comparison, Cell<'static>),
+    /// Null, or any other text.
+    OtherThan(String),
     Like(Pattern),
     OneOf(BTreeSet<String>),
     NoneOf(BTreeSet<String>),
@@ -95,6 +97,7 @@ impl Test {
                 let as_number = || cell.as_number().zip(wanted.as_number()).map(|(found, wanted)| found.cmp(&wanted));
                 as_text.or_else(as_number).is_some_and(|order| comparison.holds(order))
             }
+            Self::OtherThan(unwanted) => text != Some(unwanted),
             Self::Like(pattern) => text.is_some_and(|text| pattern.matches(text)),
             Self::OneOf(texts) => text.is_some_and(|text| texts.contains(text)),
             Self::NoneOf(texts) => text.is_some_and(|text| !texts.contains(text)),

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use flowshift_engine::{Serial, TreeId};
+
 use super::record::{event_type, of_definition};
-use super::{Cell, Column, Condition, List};
+use super::{Cell, Column, Condition, List, Test};
 use crate::registry::{DefinitionRecord, Deployment, Group, Registry, User};
+use crate::{Error, Runtime, StartTimer, stable_hash};
 
 #[derive(Clone, Debug)]
 pub enum Entry {
@@ -12,12 +15,28 @@ pub enum Entry {
     Definition(Arc<DefinitionRecord>),
     /// The subscription of a definition's start event, by its position among them.
     StartEvent(Arc<DefinitionRecord>, usize),
+    StartTimer(Box<StartTimer>),
     User(Arc<User>),
     Group(Arc<Group>),
 }
 
+impl Runtime {
+    /// The rows of a list that no tree holds: all of a registered list, and those of start events in the others.
+    pub async fn entries(&self, list: List) -> Result<Vec<Entry>, Error> {
+        if !matches!(list, List::TimerJobs | List::DeadLetterJobs) {
+            return Ok(Entry::all(list, &self.registry()));
+        }
+        let timers = self
+            .start_timers()
+            .await?
+            .into_iter()
+            .filter(|timer| (timer.next.retries > 0) == (list == List::TimerJobs));
+        Ok(timers.map(|timer| Entry::StartTimer(timer.into())).collect())
+    }
+}
+
 impl Entry {
-    pub(super) fn all(list: List, registry: &Registry) -> Vec<Self> {
+    fn all(list: List, registry: &Registry) -> Vec<Self> {
         match list {
             List::Deployments => registry.deployments().cloned().map(Self::Deployment).collect(),
             List::Definitions => registry.definitions().cloned().map(Self::Definition).collect(),
@@ -38,14 +57,20 @@ impl Entry {
             List::Definitions => registry.definition(id).cloned().map(Self::Definition),
             List::Users => registry.user(id).cloned().map(Self::User),
             List::Groups => registry.group(id).cloned().map(Self::Group),
-            _ => Self::all(list, registry)
-                .into_iter()
-                .find(|entry| entry.cell(Column::Id, registry).as_text() == Some(id)),
+            _ => None,
         }
     }
 
-    pub(super) fn meets(&self, condition: &Condition, registry: &Registry) -> bool {
-        match (condition, self) {
+    pub(super) fn meets(&self, conditions: &[Condition], registry: &Registry) -> bool {
+        let tenants = conditions.iter().find_map(|condition| match condition {
+            Condition::Column(Column::Tenant, Test::Like(tenants)) => Some(tenants),
+            _ => None,
+        });
+        conditions.iter().all(|condition| match (condition, self) {
+            // With a pattern of tenants, Flowable compares versions across all that it matches.
+            (Condition::Column(Column::Latest, _), Self::Definition(row)) if let Some(tenants) = tenants => registry
+                .all_latest()
+                .all(|other| other.version <= row.version || other.key != row.key || !tenants.matches(&other.tenant)),
             (Condition::Column(Column::Member, test), Self::User(user)) => {
                 registry.groups_of(&user.id).any(|group| test.passes(&group.into()))
             }
@@ -57,10 +82,11 @@ impl Entry {
                 definition.candidate_starters.iter().any(|starter| candidacy.parties.contains(starter))
             }
             _ => false,
-        }
+        })
     }
 
     pub fn cell<'a>(&'a self, column: Column, registry: &'a Registry) -> Cell<'a> {
+        let deployed = |of: &DefinitionRecord| registry.deployment(&of.deployment).map(|it| it.time).into();
         match self {
             Self::Deployment(row) => match column {
                 Column::Id => (&row.id).into(),
@@ -95,19 +121,29 @@ impl Entry {
             Self::StartEvent(definition, position) => {
                 let event = &definition.start_events[*position];
                 match column {
-                    Column::Id => format!("{}:{position}", definition.id).into(),
+                    Column::Id => start_event_id(definition, *position).into(),
                     Column::Type => event_type(event.kind).into(),
                     Column::Name => (&event.name).into(),
                     Column::Element => (&event.element).into(),
                     Column::Definition => (&definition.id).into(),
                     Column::Configuration if event_type(event.kind) == "message" => (&definition.id).into(),
-                    Column::Created => {
-                        registry.deployment(&definition.deployment).map(|deployment| deployment.time).into()
-                    }
+                    Column::Created => deployed(definition),
                     Column::Tenant => (&definition.tenant).into(),
                     _ => Cell::Null,
                 }
             }
+            Self::StartTimer(timer) => match column {
+                Column::Id => timer.id().into(),
+                Column::Type => "timer-start-event".into(),
+                Column::JobType => "timer".into(),
+                Column::Definition => (&timer.definition.id).into(),
+                Column::Created => deployed(&timer.definition),
+                Column::Due => timer.next.due.into(),
+                Column::Retries => timer.next.retries.into(),
+                Column::Failure => timer.next.failure.as_ref().into(),
+                Column::Tenant => (&timer.definition.tenant).into(),
+                _ => Cell::Null,
+            },
             Self::User(row) => match column {
                 Column::Id => (&row.id).into(),
                 Column::FirstName => row.first_name.as_ref().into(),
@@ -125,4 +161,9 @@ impl Entry {
             },
         }
     }
+}
+
+/// Shaped like the id of a row, and the same on every replica.
+fn start_event_id(definition: &DefinitionRecord, position: usize) -> String {
+    TreeId::new(0, 0, stable_hash(&definition.id)).row(Serial(position as u32)).to_string()
 }

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
 use flowshift_engine::Serial;
-use flowshift_engine::state::{Party, SubscriptionKey};
+use flowshift_engine::state::{Party, SubscriptionKey, TaskKey};
 
 use super::{Candidacy, Column, Condition, Record, Row, VariableScope, View};
 
@@ -49,7 +49,9 @@ impl<'a> Matcher<'a> {
                 matches!(record.row, Row::Variable(variable) if test.passes(variable, collation))
             }
             Condition::Variable(VariableScope::Local, test) => {
-                view.variables_of(serial).any(|variable| test.passes(variable, collation))
+                // A task's variables carry the id of its execution too.
+                let tasks = view.tree.tasks.find(TaskKey::Execution(serial)).map(|(task, _)| task);
+                tasks.chain([serial]).flat_map(|holder| view.variables_of(holder)).any(|it| test.passes(it, collation))
             }
             Condition::Variable(..) | Condition::ActiveAt(_) => return None,
         })

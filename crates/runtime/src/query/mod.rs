@@ -7,6 +7,7 @@ mod cell;
 mod column;
 mod condition;
 mod entry;
+mod form;
 mod history;
 mod like;
 mod matcher;

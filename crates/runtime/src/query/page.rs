@@ -10,7 +10,7 @@ use super::matcher::Matcher;
 use super::plan::{self, Pass, Plan, Reach};
 use super::ranking::{Ranked, Ranking};
 use super::view::is_kept;
-use super::{Column, Condition, Entry, Found, List, Loaded, Page, Query, Record, Test, View};
+use super::{Column, Condition, Found, List, Loaded, Page, Query, Record, Test, View};
 use crate::index::{Selection, Term};
 use crate::registry::Registry;
 use crate::{Error, Runtime};
@@ -32,7 +32,7 @@ impl Runtime {
         }
         let search = Search { runtime: self, query, registry: &registry };
         let mut ranking = Ranking::new(query, registry.profile());
-        let has_entries = search.offer_entries(&mut ranking);
+        let has_entries = search.offer_entries(&mut ranking).await?;
         if let Some(ids) = pinned {
             let trees: BTreeSet<TreeId> = self.locate_all(ids).await?.into_iter().flatten().collect();
             for trees in Vec::from_iter(trees).chunks(BATCH) {
@@ -173,18 +173,18 @@ impl Search<'_> {
     }
 
     /// Whether the registry has rows for the query.
-    fn offer_entries(&self, ranking: &mut Ranking<'_>) -> bool {
+    async fn offer_entries(&self, ranking: &mut Ranking<'_>) -> Result<bool, Error> {
         if !self.query.list.is_registered() && !self.query.start_events {
-            return false;
+            return Ok(false);
         }
-        let mut entries = Entry::all(self.query.list, self.registry);
-        entries.retain(|entry| self.query.conditions.iter().all(|condition| entry.meets(condition, self.registry)));
+        let mut entries = self.runtime.entries(self.query.list).await?;
+        entries.retain(|entry| entry.meets(&self.query.conditions, self.registry));
         let has_entries = !entries.is_empty();
         for entry in entries {
             let key = entry.cell(self.query.sort, self.registry).into_owned();
             ranking.offer(Ranked { key, id: None, found: Some(Found::Registered(entry)) });
         }
-        has_entries
+        Ok(has_entries)
     }
 
     async fn offer_pass(&self, pass: &Pass, ranking: &mut Ranking<'_>) -> Result<(), Error> {

@@ -1,7 +1,7 @@
 //! The columns of the rows in a tree.
 
 use flowshift_engine::state::{Activity, Delegation, Detail, DetailKind, Ending, Execution, Instance, Job, JobKind};
-use flowshift_engine::state::{Subscription, SubscriptionKind, Task, Variable};
+use flowshift_engine::state::{JobQueue, Subscription, SubscriptionKind, Task, Variable};
 use flowshift_engine::value::Value;
 use flowshift_engine::{Name, Serial};
 
@@ -212,7 +212,10 @@ impl<'a> Record<'a> {
             Column::Element => row.element.as_ref().into(),
             Column::Execution => self.id(row.execution),
             Column::Created => row.created.into(),
+            Column::ElementName => row.element_name.as_ref().into(),
             Column::Due => row.due.into(),
+            // Flowable's table of dead letters has no such column.
+            Column::Retries if row.queue == JobQueue::DeadLetter => 0.into(),
             Column::Retries => row.retries.into(),
             Column::Failure => row.failure.as_ref()?.message.as_ref().into(),
             Column::LockOwner => row.lock.as_ref()?.owner.as_ref().into(),

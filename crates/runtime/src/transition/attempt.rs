@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flowshift_engine::command::JobCommand;
-use flowshift_engine::definition::Process;
+use flowshift_engine::definition::{Definition, Process};
 use flowshift_engine::outside::Outside;
 use flowshift_engine::{Command, Context, Definitions, Deployed, Error as EngineError, Name, Need, Outcome, Tree};
 use tokio::runtime::Handle;
@@ -40,17 +40,7 @@ impl Attempt {
 
     /// After an outer error the tree is unchanged.
     pub fn apply(&self, tree: &mut Tree, outside: &dyn Outside) -> Result<Verdict, EngineError> {
-        let profile = self.registry.profile();
-        let context = Context {
-            now: self.runtime.now(),
-            user: self.user.as_ref(),
-            dialect: profile.dialect,
-            zone: self.registry.zone(),
-            history: profile.history,
-            limits: self.runtime.shared().surroundings.limits,
-            definitions: self,
-            outside,
-        };
+        let context = self.runtime.context(&self.registry, self.user.as_ref(), self, outside);
         match (flowshift_engine::apply(tree, &self.command, &context), &self.command) {
             (Ok(outcome), _) => Ok(Ok(outcome)),
             // Counted in the same commit, so that no other worker sees the job as untried in between.
@@ -75,15 +65,35 @@ impl Attempt {
             }
         };
         runnable(&model)?;
-        Ok(Deployed {
-            id: record.id.clone(),
-            key: record.key.clone(),
-            version: record.version,
-            tenant: record.tenant.clone(),
-            deployment: record.deployment.clone(),
-            suspended: record.suspended,
-            model: model.definition.clone(),
-        })
+        Ok(record.deployed(model.definition.clone()))
+    }
+}
+
+impl Runtime {
+    pub(crate) fn context<'a>(
+        &self,
+        registry: &'a Registry,
+        user: Option<&'a Name>,
+        definitions: &'a dyn Definitions,
+        outside: &'a dyn Outside,
+    ) -> Context<'a> {
+        let (profile, limits) = (registry.profile(), self.shared().surroundings.limits);
+        let (dialect, history) = (profile.dialect, profile.history);
+        Context { now: self.now(), user, dialect, zone: registry.zone(), history, limits, definitions, outside }
+    }
+}
+
+impl DefinitionRecord {
+    pub(crate) fn deployed(&self, model: Arc<Definition>) -> Deployed {
+        Deployed {
+            id: self.id.clone(),
+            key: self.key.clone(),
+            version: self.version,
+            tenant: self.tenant.clone(),
+            deployment: self.deployment.clone(),
+            suspended: self.suspended,
+            model,
+        }
     }
 }
 
