@@ -6,6 +6,7 @@ mod config;
 mod gateway;
 mod logging;
 mod metrics;
+mod threads;
 
 use std::process::ExitCode;
 
@@ -30,5 +31,5 @@ fn run() -> anyhow::Result<Verdict> {
     logging::start(&cli.logging)?;
     // The Redis and SQL clients look for a process-wide provider. Installing fails only if there is one already.
     _ = std::sync::Arc::unwrap_or_clone(flowshift_flowable::upstream::crypto()).install_default();
-    tokio::runtime::Runtime::new()?.block_on(cli.command.run(file))
+    threads::runtime(cli.command.threads())?.block_on(cli.command.run(file))
 }

@@ -20,9 +20,11 @@ mod worker;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
 use anyhow::Context;
+use std::num::NonZeroUsize;
+
 use clap::{Parser, Subcommand};
 
-use crate::{config, logging};
+use crate::{config, logging, threads};
 
 #[derive(Parser)]
 #[command(version, about, after_help = "Exit status: 0 all well, 1 findings, 2 could not run.")]
@@ -66,6 +68,13 @@ pub enum Verdict {
 }
 
 impl Command {
+    pub fn threads(&self) -> NonZeroUsize {
+        match self {
+            Self::Serve(args) => args.threads.unwrap_or_else(threads::half_of_the_cores),
+            _ => threads::cores(),
+        }
+    }
+
     pub async fn run(self, file: config::File) -> anyhow::Result<Verdict> {
         match self {
             Self::Check(args) => check::run(args).await,

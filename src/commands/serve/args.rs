@@ -39,6 +39,10 @@ pub struct Args {
     #[command(flatten)]
     pub token: TokenArgs,
 
+    /// How many threads answer requests [default: half of the cores]
+    #[arg(long, value_name = "COUNT")]
+    pub threads: Option<NonZeroUsize>,
+
     /// Leave timers and other jobs to `flowshift worker`
     #[arg(long)]
     pub no_jobs: bool,
