@@ -9,6 +9,7 @@ pub mod expr;
 mod id;
 pub mod java;
 pub mod outside;
+pub mod script;
 pub mod state;
 pub mod time;
 mod transition;

@@ -79,7 +79,9 @@ impl<'c> Compiler<'c> {
             self.findings.add(Code::UnsupportedScript, place, format!("a script in '{language}' is not supported"));
             return None;
         }
-        self.findings.add(Code::UnsupportedScript, place, "a script in JavaScript is not supported");
+        if let Err(reason) = crate::script::check(source) {
+            self.findings.add(Code::UnsupportedScript, place, reason.to_string());
+        }
         Some(Script::JavaScript(source.into()))
     }
 

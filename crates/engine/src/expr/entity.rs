@@ -39,7 +39,8 @@ pub(crate) enum Member {
     HasVariable(Access),
     SetVariable(Access),
     RemoveVariable(Access),
-    SetText(fn(Name) -> TaskEdit),
+    SetText(fn(Option<Name>) -> TaskEdit),
+    Add(fn(Name) -> TaskEdit),
     /// Takes a collection, and makes one edit for each element.
     AddEach(fn(Name) -> TaskEdit),
     SetPriority,
@@ -114,8 +115,8 @@ impl Member {
             "setFormKey" => Self::SetText(TaskEdit::FormKey),
             "setPriority" => Self::SetPriority,
             "setDueDate" => Self::SetDueDate,
-            "addCandidateUser" => Self::SetText(TaskEdit::AddCandidateUser),
-            "addCandidateGroup" => Self::SetText(TaskEdit::AddCandidateGroup),
+            "addCandidateUser" => Self::Add(TaskEdit::AddCandidateUser),
+            "addCandidateGroup" => Self::Add(TaskEdit::AddCandidateGroup),
             "addCandidateUsers" => Self::AddEach(TaskEdit::AddCandidateUser),
             "addCandidateGroups" => Self::AddEach(TaskEdit::AddCandidateGroup),
             _ => return None,
@@ -149,7 +150,8 @@ impl Member {
                 scope.set_variable(holder, access, &text()?, storable(arguments[1].clone()))?
             }
             Self::RemoveVariable(access) => scope.remove_variable(holder, access, &text()?)?,
-            Self::SetText(edit) => scope.edit_task(edit(text()?))?,
+            Self::SetText(edit) => scope.edit_task(edit(first(Parameter::String)?.as_str().map(Name::from)))?,
+            Self::Add(edit) => scope.edit_task(edit(text()?))?,
             Self::AddEach(edit) => {
                 for item in first(Parameter::Collection)?.as_collection().ok_or_else(null_argument)? {
                     scope.edit_task(edit(name_of(item)?))?;

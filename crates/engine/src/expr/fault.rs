@@ -46,6 +46,16 @@ impl Fault {
             Self::Scope(error) => error,
         }
     }
+
+    pub fn in_script(self) -> Error {
+        match self {
+            Self::UnknownProperty(cause) | Self::UnknownMethod(cause) | Self::Failed(cause) => {
+                Error::Failed(format!("JavaScript script evaluation failed: {cause}"))
+            }
+            Self::Unsupported(what) => Error::Unsupported(format!("{what} is not available natively, in a script")),
+            Self::Scope(error) => error,
+        }
+    }
 }
 
 impl From<Error> for Fault {

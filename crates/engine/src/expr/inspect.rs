@@ -45,10 +45,14 @@ pub(super) fn inspect(root: &Node, on_task: bool) -> Inspection {
     inspector.found
 }
 
+pub(crate) fn is_named_as_bean(name: &str) -> bool {
+    name == "bean" || BEAN_ENDINGS.iter().any(|ending| name.ends_with(ending))
+}
+
 /// The method to bind, if `name` followed by `step` is taken for a use of a bean.
 pub(super) fn bean_method(name: &str, step: &Step) -> Option<String> {
     let member = step.name()?;
-    let named_as_bean = name == "bean" || BEAN_ENDINGS.iter().any(|ending| name.ends_with(ending));
+    let named_as_bean = is_named_as_bean(name);
     match &step.arguments {
         None => accessor("get", member).filter(|_| named_as_bean),
         Some(arguments) => {

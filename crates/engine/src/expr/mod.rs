@@ -22,9 +22,20 @@ mod scope;
 
 use self::ast::Node;
 use self::evaluate::Evaluator;
+// Scripts reach Java objects by the same rules.
 pub use self::inspect::Inspection;
+pub use self::methods::implemented_methods;
 pub use self::scan::SyntaxError;
 pub use self::scope::{Access, Attribute, Holder, Scope, TaskEdit};
+pub(crate) use self::{
+    entity::{Member, Operand},
+    fault::Fault,
+    inspect::is_named_as_bean,
+    methods::{invoke, is_implemented, is_method_name},
+    overload::{Invocation, Origin},
+    place::{Place, storable},
+    property::{accessor, part, read as read_property},
+};
 use crate::value::Value;
 use crate::{Error, Name};
 

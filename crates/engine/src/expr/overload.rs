@@ -4,7 +4,7 @@ use super::coerce;
 use super::fault::{Fault, Result};
 use crate::Dialect;
 use crate::time::TimeZone;
-use crate::value::{Decimal, Rounding, Value};
+use crate::value::{BigInt, Decimal, Rounding, Value};
 
 /// One overload of a method of `T`.
 pub(super) struct Method<T: ?Sized> {
@@ -56,6 +56,7 @@ pub(crate) struct Invocation<'a> {
     /// The receiver's new content.
     pub changed: Option<Value>,
     pub origin: Origin,
+    pub coerces: bool,
 }
 
 /// Which Java object a result is. A later change to it must reach the variable that holds it.
@@ -79,7 +80,12 @@ const ROUNDING_MODES: [(&str, Rounding); 8] = [
 
 impl<'a> Invocation<'a> {
     pub fn new(arguments: Vec<Value>, zone: &'a TimeZone, dialect: Dialect) -> Self {
-        Self { arguments, zone, dialect, changed: None, origin: Origin::New }
+        Self { arguments, zone, dialect, changed: None, origin: Origin::New, coerces: true }
+    }
+
+    /// For scripts. Nashorn converts arguments by other rules than JUEL, so a call that needs either is refused.
+    pub fn without_coercion(self) -> Self {
+        Self { coerces: false, ..self }
     }
 
     /// Runs the best overload of `name`, or gives `None` if none has this many parameters.
@@ -115,7 +121,18 @@ impl<'a> Invocation<'a> {
             }
         }
         ranked.sort_by_key(|(rank, _)| *rank);
+        let is_plain = |(parameter, value): (&Parameter, &Value)| match (parameter, value) {
+            (Parameter::Long | Parameter::Double, Value::Integer(_)) | (Parameter::Object, _) => true,
+            _ => matches!(parameter.fit(value, self.zone), Ok(Some(Fit::Exact | Fit::Assignable))),
+        };
         match ranked[..] {
+            _ if !self.coerces
+                && !ranked
+                    .first()
+                    .is_some_and(|(_, best)| best.parameters.iter().zip(&self.arguments).all(is_plain)) =>
+            {
+                Err(Fault::Unsupported(format!("{name} with arguments of these types")))
+            }
             [(first, _), (second, _), ..] if first == second => {
                 Err(Fault::UnknownMethod(format!("{name} is ambiguous")))
             }
@@ -141,7 +158,15 @@ impl<'a> Invocation<'a> {
     }
 
     pub(super) fn decimal(&self, index: usize) -> Result<Decimal> {
-        coerce::decimal(&self.arguments[index])
+        coerce::decimal(self.present(index)?)
+    }
+
+    pub(super) fn big_integer(&self, index: usize) -> Result<BigInt> {
+        coerce::big_integer(self.present(index)?)
+    }
+
+    fn present(&self, index: usize) -> Result<&Value> {
+        Some(&self.arguments[index]).filter(|value| !value.is_null()).ok_or_else(null_argument)
     }
 
     pub(super) fn collection(&self, index: usize) -> Result<&[Value]> {
@@ -186,7 +211,9 @@ impl Parameter {
     }
 
     pub fn convert(self, value: &Value, zone: &TimeZone) -> Result<Value> {
+        let is_primitive = matches!(self, Self::Int | Self::Long | Self::Double | Self::Boolean | Self::Char);
         Ok(match (self, value) {
+            (_, Value::Null) if !is_primitive => Value::Null,
             (Self::Object, _)
             | (Self::String | Self::CharSequence | Self::Char, Value::String(_))
             | (Self::Date, Value::Date(_)) => value.clone(),

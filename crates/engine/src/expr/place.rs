@@ -22,6 +22,14 @@ impl Place {
         Self { holder, access, name, path: Vec::new() }
     }
 
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
+    pub fn is_whole_variable(&self) -> bool {
+        self.path.is_empty()
+    }
+
     /// The place of a result that came from the value in this place.
     pub fn follow(mut self, origin: Origin) -> Option<Self> {
         match origin {

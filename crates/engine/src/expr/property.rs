@@ -19,7 +19,7 @@ const OTHER_GETTERS: [(&str, &[&str]); 7] = [
 ];
 
 /// The property's value, and the key under which a container holds it.
-pub(super) fn read(base: &Value, key: &Value, scope: &dyn Scope) -> Result<(Value, Origin)> {
+pub(crate) fn read(base: &Value, key: &Value, scope: &dyn Scope) -> Result<(Value, Origin)> {
     Ok(match base {
         Value::List(_) => {
             let index = Value::Integer(list_index(key)?);
@@ -50,7 +50,7 @@ pub(crate) fn part(base: &Value, key: &Value) -> Option<Value> {
 }
 
 /// The container with `value` under `key`.
-pub(crate) fn write(base: &Value, key: &Value, value: Value, zone: &TimeZone) -> Result<Value> {
+pub(super) fn write(base: &Value, key: &Value, value: Value, zone: &TimeZone) -> Result<Value> {
     match base {
         Value::List(list) => {
             let mut items = list.to_vec();

@@ -100,12 +100,12 @@ pub enum Attribute {
 /// The setters of `DelegateTask`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum TaskEdit {
-    Name(Name),
-    Description(Name),
-    Assignee(Name),
-    Owner(Name),
-    Category(Name),
-    FormKey(Name),
+    Name(Option<Name>),
+    Description(Option<Name>),
+    Assignee(Option<Name>),
+    Owner(Option<Name>),
+    Category(Option<Name>),
+    FormKey(Option<Name>),
     Priority(i32),
     DueDate(Option<Timestamp>),
     AddCandidateUser(Name),

@@ -28,6 +28,9 @@ pub(super) enum Grammar {
 impl Period {
     pub fn parse(text: &str, grammar: Grammar) -> Option<Self> {
         let text = text.strip_prefix('P')?;
+        if grammar == Grammar::JavaTime && text.contains('t') {
+            return None;
+        }
         let text = if grammar == Grammar::Xml { text.to_owned() } else { text.to_ascii_uppercase() };
         let (date, time) = text.split_once('T').map_or((&*text, None), |(date, time)| (date, Some(time)));
         let [years, months, weeks, days] = amounts(date, ["Y", "M", "W", "D"], grammar)?;

@@ -70,12 +70,12 @@ impl Transition<'_> {
         match edit {
             TaskEdit::AddCandidateUser(user) => return self.link_task(task, CANDIDATE, Party::User(user)),
             TaskEdit::AddCandidateGroup(group) => return self.link_task(task, CANDIDATE, Party::Group(group)),
-            TaskEdit::Name(name) => self.amend_task(task, |row| row.name = Some(name)),
-            TaskEdit::Description(text) => self.amend_task(task, |row| row.description = Some(text)),
-            TaskEdit::Assignee(user) => self.amend_task(task, |row| row.assignee = Some(user)),
-            TaskEdit::Owner(user) => self.amend_task(task, |row| row.owner = Some(user)),
-            TaskEdit::Category(category) => self.amend_task(task, |row| row.category = Some(category)),
-            TaskEdit::FormKey(key) => self.amend_task(task, |row| row.form_key = Some(key)),
+            TaskEdit::Name(name) => self.amend_task(task, |row| row.name = name),
+            TaskEdit::Description(text) => self.amend_task(task, |row| row.description = text),
+            TaskEdit::Assignee(user) => self.amend_task(task, |row| row.assignee = user),
+            TaskEdit::Owner(user) => self.amend_task(task, |row| row.owner = user),
+            TaskEdit::Category(category) => self.amend_task(task, |row| row.category = category),
+            TaskEdit::FormKey(key) => self.amend_task(task, |row| row.form_key = key),
             TaskEdit::Priority(priority) => self.amend_task(task, |row| row.priority = priority),
             TaskEdit::DueDate(due) => self.amend_task(task, |row| row.due = due),
         }

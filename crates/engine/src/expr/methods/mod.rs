@@ -25,12 +25,12 @@ const OBJECT: &[Method<Value>] = &[
     method("toString", &[], |this, call| Ok((&*this.java_string(call.zone)?).into())),
 ];
 
-const COMPARABLE: &[Method<Value>] = &[method("compareTo", &[Parameter::Object], compare_to)];
+const COMPARABLE: &[Method<Value>] = &[method("compareTo", &[Parameter::Object], |this, call| Ok(operators::compare_to(this, &call.value(0))?.into()))];
 
 const BOOLEAN: &[Method<Value>] = &[method("booleanValue", &[], |this, _| Ok(this.clone()))];
 
-/// Every implemented name, with its number of parameters.
-pub(crate) fn signatures() -> &'static BTreeSet<(&'static str, usize)> {
+/// The name and number of parameters of every method that expressions may call on a value.
+pub fn implemented_methods() -> &'static BTreeSet<(&'static str, usize)> {
     fn of<T: ?Sized>(methods: &'static [Method<T>]) -> Vec<(&'static str, usize)> {
         methods.iter().map(|method| (method.name, method.parameters.len())).collect()
     }
@@ -55,7 +55,11 @@ pub(crate) fn signatures() -> &'static BTreeSet<(&'static str, usize)> {
 }
 
 pub(crate) fn is_implemented(name: &str, arguments: usize) -> bool {
-    signatures().contains(&(name, arguments))
+    implemented_methods().contains(&(name, arguments))
+}
+
+pub(crate) fn is_method_name(name: &str) -> bool {
+    implemented_methods().iter().any(|(method, _)| *method == name)
 }
 
 pub(super) fn may_mutate(name: &str) -> bool {
@@ -105,22 +109,6 @@ fn inherited(this: &Value, name: &str, call: &mut Invocation) -> Option<Result<V
         _ => &[],
     };
     call.dispatch(family, this, name).or_else(|| call.dispatch(COMPARABLE, this, name))
-}
-
-/// Any argument of another class reaches the bridge method and fails its cast; only null is converted.
-fn compare_to(this: &Value, call: &mut Invocation) -> Result<Value> {
-    let other = match (this, call.value(0)) {
-        (Value::Boolean(_), Value::Null) => false.into(),
-        (Value::Short(_), Value::Null) => Value::Short(0),
-        (Value::Integer(_), Value::Null) => Value::Integer(0),
-        (Value::Long(_), Value::Null) => Value::Long(0),
-        (Value::Double(_), Value::Null) => Value::Double(0.0),
-        (Value::String(_), Value::Null) => "".into(),
-        (Value::Decimal(_), null @ Value::Null) => coerce::decimal(&null)?.into(),
-        (Value::BigInteger(_), null @ Value::Null) => coerce::big_integer(&null)?.into(),
-        (_, other) => other,
-    };
-    Ok(operators::compare_to(this, &other)?.into())
 }
 
 /// For an overload that Java has, and that must be known so that the right one is chosen.

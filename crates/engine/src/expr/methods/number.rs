@@ -4,7 +4,6 @@ use num_traits::Signed;
 
 use super::int;
 use crate::expr::ast::Arithmetic;
-use crate::expr::coerce;
 use crate::expr::fault::Result;
 use crate::expr::operators::big_result;
 use crate::expr::overload::Parameter::{BigDecimal, BigInteger, Foreign, Int, RoundingMode};
@@ -62,8 +61,8 @@ pub(super) const BIG_INTEGER: &[Method<BigInt>] = &[
     method("divide", &[BigInteger], |this, call| big(Arithmetic::Divide, this, call)),
     method("negate", &[], |this, _| Ok((-this).into())),
     method("abs", &[], |this, _| Ok(this.abs().into())),
-    method("min", &[BigInteger], |this, call| Ok(coerce::big_integer(&call.value(0))?.min(this.clone()).into())),
-    method("max", &[BigInteger], |this, call| Ok(coerce::big_integer(&call.value(0))?.max(this.clone()).into())),
+    method("min", &[BigInteger], |this, call| Ok(call.big_integer(0)?.min(this.clone()).into())),
+    method("max", &[BigInteger], |this, call| Ok(call.big_integer(0)?.max(this.clone()).into())),
     method("signum", &[], |this, _| Ok((this.cmp(&BigInt::ZERO) as i32).into())),
 ];
 
@@ -85,5 +84,5 @@ fn no_math_context(_: &Decimal, _: &mut Invocation) -> Result<Value> {
 }
 
 fn big(operator: Arithmetic, this: &BigInt, call: &Invocation) -> Result<Value> {
-    Ok(big_result(operator, this.clone(), coerce::big_integer(&call.value(0))?)?.into())
+    Ok(big_result(operator, this.clone(), call.big_integer(0)?)?.into())
 }

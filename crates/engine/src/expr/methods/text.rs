@@ -20,7 +20,7 @@ pub(super) const STRING: &[Method<str>] = &[
     method("startsWith", &[Text], |this, call| Ok(this.starts_with(call.text(0)?).into())),
     method("endsWith", &[Text], |this, call| Ok(this.ends_with(call.text(0)?).into())),
     method("equalsIgnoreCase", &[Text], |this, call| {
-        Ok(this.chars().map(fold_case).eq(call.text(0)?.chars().map(fold_case)).into())
+        Ok(call.text(0).is_ok_and(|other| this.chars().map(fold_case).eq(other.chars().map(fold_case))).into())
     }),
     method("indexOf", &[Text], |this, call| position(this, this.find(call.text(0)?))),
     method("indexOf", &[Int], |this, call| position(this, character(call)?.and_then(|wanted| this.find(wanted)))),

@@ -46,7 +46,7 @@ impl Transition<'_> {
     pub fn run_script(&mut self, token: &Token, task: &ScriptTask) -> Result {
         let scope = &mut self.view(Some(token.execution));
         let result = match &task.script {
-            Script::JavaScript(_) => return crate::transition::unsupported("JavaScript is not run natively"),
+            Script::JavaScript(source) => crate::script::run(source, scope, task.result_variable.is_some())?,
             Script::Juel(expression) => match expression.evaluate(scope)? {
                 Value::String(text) if *text == *expression.source() => {
                     return failed(format!("Error evaluating juel script: \"{text}\""));

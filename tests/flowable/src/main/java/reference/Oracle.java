@@ -25,6 +25,7 @@ import java.util.Set;
 import java.util.TimeZone;
 import java.util.UUID;
 import org.apache.commons.lang3.SerializationUtils;
+import org.apache.commons.lang3.exception.ExceptionUtils;
 import org.flowable.common.engine.impl.calendar.CycleBusinessCalendar;
 import org.flowable.common.engine.impl.calendar.DueDateBusinessCalendar;
 import org.flowable.common.engine.impl.calendar.DurationBusinessCalendar;
@@ -74,7 +75,7 @@ public class Oracle {
                     try {
                         answer.set("value", write(ask(question, execution)));
                     } catch (RuntimeException failure) {
-                        answer.put("error", failure + ", from " + failure.getCause());
+                        answer.put("error", ExceptionUtils.getRootCauseMessage(failure));
                     }
                     answer.set("changed", restore(execution, variables, original));
                 }
@@ -152,7 +153,7 @@ public class Oracle {
             case "json" -> value.deepCopy();
             case "list" -> fill(new ArrayList<>(), value);
             case "set" -> fill(new LinkedHashSet<>(), value);
-            case "hashSet" -> SerializationUtils.clone(fill(new HashSet<>(), value));
+            case "hashSet" -> SerializationUtils.clone(fill(new HashSet<>(1), value));
             case "map" -> put(new LinkedHashMap<>(), value);
             case "hashMap" -> SerializationUtils.clone(put(new HashMap<>(), value));
             default -> throw new AssertionError("unknown type in " + typed);
