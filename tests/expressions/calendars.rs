@@ -22,12 +22,20 @@ const TIMES: Grammar = Grammar {
                 cycle @Z @N 0 R@r/@I ¦ cycle @Z @N 0 R@r/@P ¦ cycle @Z @N @u R@c/@T/@P ¦ cycle @Z @N 0 @K ¦ cycle @Z @N 0 @K ¦ \
                 duration jvm @N 0 Sun Oct 27 02:30:00 UTC 2030/@P ¦ formatDate jvm @N 0 @F ¦ readDate jvm @N 0 @W",
         },
-        Rule { kind: 'Z', leaves: "UTC ¦ Europe/Berlin ¦ Europe/Berlin ¦ America/New_York ¦ Asia/Shanghai", branches: "" },
+        Rule {
+            kind: 'Z',
+            leaves: "UTC ¦ Europe/Berlin ¦ Europe/Berlin ¦ America/New_York ¦ Asia/Shanghai",
+            branches: "",
+        },
         Rule { kind: 'I', leaves: "@T/@P ¦ @T/@P ¦ @P/@T ¦ @T/@T ¦ @D/@P ¦ @T", branches: "" },
         Rule { kind: 'r', leaves: " ¦ 0 ¦ 1 ¦ 3 ¦ 50 ¦ x", branches: "" },
         Rule { kind: 'c', leaves: "1 ¦ 2 ¦ 4", branches: "" },
         Rule { kind: 'u', leaves: "3 ¦ 5 ¦ 2147483647", branches: "" },
-        Rule { kind: 'P', leaves: "PT@nH ¦ PT@nM ¦ P@nD ¦ P@nD ¦ P@nM ¦ P1Y@nM ¦ P@nDT@nH@nM@nS ¦ PT4320H", branches: "" },
+        Rule {
+            kind: 'P',
+            leaves: "PT@nH ¦ PT@nM ¦ P@nD ¦ P@nD ¦ P@nM ¦ P1Y@nM ¦ P@nDT@nH@nM@nS ¦ PT4320H",
+            branches: "",
+        },
         Rule {
             kind: 'Q',
             leaves: "@P ¦ @P ¦ @P ¦ P@nW ¦ P1W@nD ¦ P-@nD ¦ PT-@nM ¦ PT1.5S ¦ PT1,5S ¦ PT1.5H ¦ P ¦ PT ¦ P1DT ¦ P@nH ¦ P1d ¦ Pt1h ¦ \
@@ -42,17 +50,31 @@ const TIMES: Grammar = Grammar {
                 2030-13-01 ¦ 2030-1-2 ¦ @YT24:00:00 ¦ @YT3:4:5 ¦ @Y 10:00:00 ¦ @YT10:60:00 ¦ @YT10:00:00+0800 ¦ tomorrow",
             branches: "",
         },
-        Rule { kind: 'Y', leaves: "2030-03-30 ¦ 2030-03-31 ¦ 2030-10-26 ¦ 2030-10-27 ¦ 2030-01-31 ¦ 2028-02-29", branches: "" },
+        Rule {
+            kind: 'Y',
+            leaves: "2030-03-30 ¦ 2030-03-31 ¦ 2030-10-26 ¦ 2030-10-27 ¦ 2030-01-31 ¦ 2028-02-29",
+            branches: "",
+        },
         Rule { kind: 'H', leaves: "00 ¦ 01 ¦ 02 ¦ 02 ¦ 03 ¦ 23", branches: "" },
         Rule { kind: 'z', leaves: " ¦  ¦ Z ¦ +08:00 ¦ -05:30 ¦ +02", branches: "" },
-        Rule { kind: 'K', leaves: "@s @s @h @d @m ? ¦ @s @s @h ? @m @w ¦ 0 @s @h @d * ? @y ¦ 0 0/5 * * * ? ¦ 0 0 * * * ¦ 0 0 0 * * *", branches: "" },
+        Rule {
+            kind: 'K',
+            leaves: "@s @s @h @d @m ? ¦ @s @s @h ? @m @w ¦ 0 @s @h @d * ? @y ¦ 0 0/5 * * * ? ¦ 0 0 * * * ¦ 0 0 0 * * *",
+            branches: "",
+        },
         Rule { kind: 's', leaves: "0 ¦ 0 ¦ 30 ¦ * ¦ 0/15 ¦ */7 ¦ 10,40 ¦ 50-10 ¦ 5-45/20", branches: "" },
         Rule { kind: 'h', leaves: "* ¦ 0 ¦ 2 ¦ 2 ¦ 3 ¦ 9-17 ¦ 22-2 ¦ 0/2 ¦ 1,2", branches: "" },
         Rule { kind: 'd', leaves: "* ¦ * ¦ 1 ¦ 31 ¦ 29 ¦ L ¦ L-2 ¦ 1/10 ¦ 27,31 ¦ 28-3", branches: "" },
         Rule { kind: 'm', leaves: "* ¦ * ¦ * ¦ 2 ¦ 3,10 ¦ jan-mar ¦ NOV-FEB ¦ 1/3", branches: "" },
-        Rule { kind: 'w', leaves: "* ¦ 1 ¦ MON-FRI ¦ SAT,SUN ¦ 6L ¦ FRIL ¦ 1#5 ¦ MON#1 ¦ L ¦ 6-2 ¦ 2/2", branches: "" },
+        Rule {
+            kind: 'w', leaves: "* ¦ 1 ¦ MON-FRI ¦ SAT,SUN ¦ 6L ¦ FRIL ¦ 1#5 ¦ MON#1 ¦ L ¦ 6-2 ¦ 2/2", branches: ""
+        },
         Rule { kind: 'y', leaves: "* ¦ 2030 ¦ 2031-2033 ¦ 2020", branches: "" },
-        Rule { kind: 'F', leaves: "dd/MM/yyyy ¦ d.M.yy hh:mm ¦ yyyy-MM-dd'T'HH:mm:ss.SSS ¦ yyyyMMdd ¦ y年M月 'o''clock' H S", branches: "" },
+        Rule {
+            kind: 'F',
+            leaves: "dd/MM/yyyy ¦ d.M.yy hh:mm ¦ yyyy-MM-dd'T'HH:mm:ss.SSS ¦ yyyyMMdd ¦ y年M月 'o''clock' H S",
+            branches: "",
+        },
         Rule {
             kind: 'W',
             leaves: "dd/MM/yyyy=@e/@e/2030 ¦ dd/MM/yyyy=@e/@e/2030 extra ¦ d.M.yy hh:mm=@e.@e.@e @e:@e ¦ yyyyMMdd=2030@e@e ¦ \
@@ -65,7 +87,8 @@ const TIMES: Grammar = Grammar {
 
 /// The present: within two days of a change of clocks in Berlin or New York, or of a month's end.
 fn special(_: char, rng: &mut Rng) -> String {
-    let anchors = ["2030-03-31T01:00Z", "2030-10-27T01:00Z", "2030-03-10T07:00Z", "2030-01-31T12:00Z", "2028-02-29T12:00Z"];
+    let anchors =
+        ["2030-03-31T01:00Z", "2030-10-27T01:00Z", "2030-03-10T07:00Z", "2030-01-31T12:00Z", "2028-02-29T12:00Z"];
     let anchor = Timestamp::from(pick(rng, &anchors).parse::<jiff::Timestamp>().unwrap());
     anchor.plus_millis(rng.i64(-96..96) * 1_800_000 + pick(rng, &[0, 0, 1, 999, 61_500])).millis().to_string()
 }
@@ -86,12 +109,20 @@ impl<'a> Case<'a> {
         let [kind, zone, now, declared, rest] = case.splitn(5, ' ').collect::<Vec<_>>()[..] else { return None };
         let (source, text) = rest.split_once('=').unwrap_or((rest, ""));
         let zone = if zone == "jvm" { jvm.clone() } else { TimeZone::get(zone).ok()? };
-        Some(Self { kind, zone, now: Timestamp::from_millis(now.parse().ok()?), declared: declared.parse().ok()?, source, text })
+        Some(Self {
+            kind,
+            zone,
+            now: Timestamp::from_millis(now.parse().ok()?),
+            declared: declared.parse().ok()?,
+            source,
+            text,
+        })
     }
 
     fn answer(&self, dialect: Dialect) -> Option<Result<Value, Error>> {
         let calendar = Calendar { now: self.now, zone: &self.zone, dialect };
-        let first = |kind| calendar.first_firing(kind, &self.source.into(), false).map(|firing| Value::Date(firing.due));
+        let first =
+            |kind| calendar.first_firing(kind, &self.source.into(), false).map(|firing| Value::Date(firing.due));
         Some(match self.kind {
             "dueDate" => first(TimerKind::Date),
             "duration" => first(TimerKind::Duration),
@@ -108,10 +139,10 @@ impl<'a> Case<'a> {
             }
             "formatDate" => Ok(DatePattern::parse(self.source).ok()?.format(self.now, &self.zone).into()),
             _ if self.text.is_empty() => return None,
-            _ => {
-                let date = DatePattern::parse(self.source).ok()?.read(self.text, &calendar);
-                date.map(Value::Date).ok_or(Error::IllegalArgument("invalid date value".into()))
-            }
+            _ => DatePattern::parse(self.source)
+                .ok()?
+                .read(self.text, &calendar)
+                .map(|date| date.map(Value::Date).into()),
         })
     }
 }

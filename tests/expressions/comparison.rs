@@ -55,7 +55,8 @@ impl Comparison {
     }
 
     async fn run_on(&self, oracle: &Oracle) {
-        let (count, seed) = (setting("TEST_CASES").map_or(self.quick_count, |count| count as usize), setting("TEST_SEED").unwrap_or(1));
+        let (count, seed) =
+            (setting("TEST_CASES").map_or(self.quick_count, |count| count as usize), setting("TEST_SEED").unwrap_or(1));
         let mut rng = Rng::with_seed(seed);
         let (mut tally, mut differences) = (Tally::default(), BTreeMap::new());
         while tally.values + tally.failures < count && differences.len() < MOST_SHOWN {
@@ -78,14 +79,23 @@ impl Comparison {
         assert!(report.is_empty(), "differences from Flowable {} with TEST_SEED={seed}:\n{report}", oracle.version);
         println!("Flowable {} agrees: {tally:#?}", oracle.version);
         assert!(tally.values * 100 >= count * self.least_values, "too few cases give a value");
-        assert!(tally.refusals.values().sum::<usize>() * 100 <= count * self.most_refusals, "too many cases are refused");
+        assert!(
+            tally.refusals.values().sum::<usize>() * 100 <= count * self.most_refusals,
+            "too many cases are refused"
+        );
     }
 
     /// Each case with the engine's outcome and Flowable's.
-    async fn outcomes(&self, oracle: &Oracle, variables: &Variables, phrases: Vec<Phrase>) -> Vec<(Phrase, Outcome, Outcome)> {
+    async fn outcomes(
+        &self,
+        oracle: &Oracle,
+        variables: &Variables,
+        phrases: Vec<Phrase>,
+    ) -> Vec<(Phrase, Outcome, Outcome)> {
         let (mut asked, mut refused) = (Vec::new(), Vec::new());
         for phrase in phrases {
-            let mut instance = Instance { dialect: oracle.dialect, zone: oracle.zone.clone(), variables: variables.clone() };
+            let mut instance =
+                Instance { dialect: oracle.dialect, zone: oracle.zone.clone(), variables: variables.clone() };
             let Some(result) = (self.native)(&phrase.to_string(), &mut instance) else { continue };
             match Outcome::of(result, variables, &instance.variables) {
                 // Flowable might take hours over what the engine refuses as too large.
@@ -96,16 +106,27 @@ impl Comparison {
         let questions = asked.iter().map(|(phrase, _)| (self.question)(&phrase.to_string(), oracle)).collect();
         let answers = oracle.ask(variables, questions).await;
         assert_eq!(answers.len(), asked.len());
-        asked.into_iter().zip(answers).map(|((phrase, native), flowable)| (phrase, native, flowable)).chain(refused).collect()
+        asked
+            .into_iter()
+            .zip(answers)
+            .map(|((phrase, native), flowable)| (phrase, native, flowable))
+            .chain(refused)
+            .collect()
     }
 
     /// The shortest text found that still differs, and a report of it.
-    async fn shrink(&self, oracle: &Oracle, variables: &Variables, mut case: (Phrase, Outcome, Outcome)) -> (String, String) {
+    async fn shrink(
+        &self,
+        oracle: &Oracle,
+        variables: &Variables,
+        mut case: (Phrase, Outcome, Outcome),
+    ) -> (String, String) {
         loop {
             let length = |phrase: &Phrase| phrase.to_string().len();
             let shorter = case.0.simpler().into_iter().filter(|phrase| length(phrase) < length(&case.0)).collect();
             let outcomes = self.outcomes(oracle, variables, shorter).await.into_iter();
-            let differing = outcomes.filter(|(_, native, flowable)| native != flowable && !matches!(native, Outcome::Refused(_)));
+            let differing =
+                outcomes.filter(|(_, native, flowable)| native != flowable && !matches!(native, Outcome::Refused(_)));
             match differing.min_by_key(|(phrase, ..)| length(phrase)) {
                 Some(shortest) => case = shortest,
                 None => break,
@@ -115,7 +136,8 @@ impl Comparison {
         let words: Vec<_> = source.split(|next: char| !next.is_alphanumeric()).collect();
         let used = variables.iter().filter(|(name, _)| words.contains(&name.as_str()));
         let used: Vec<_> = used.map(|(name, value)| format!("{name} = {:.200}", format!("{value:?}"))).collect();
-        let report = format!("{source}\n  with {}\n  engine:   {native:?}\n  Flowable: {flowable:?}\n", used.join(", "));
+        let report =
+            format!("{source}\n  with {}\n  engine:   {native:?}\n  Flowable: {flowable:?}\n", used.join(", "));
         (source, report)
     }
 }

@@ -10,14 +10,18 @@ use crate::grammar::{Grammar, Rule};
 const JAVASCRIPT: Grammar = Grammar {
     special: |kind, _| panic!("no rule for {kind}"),
     rules: &[
-        Rule { kind: 'P', leaves: "", branches: "@x ¦ @x ¦ @n ¦ @S\n@x ¦ var p = @x, q = @n; @S; @S; p ¦ var q = 1\n@S\nq ¦ @S" },
+        Rule {
+            kind: 'P',
+            leaves: "",
+            branches: "@x ¦ @x ¦ @n ¦ @S\n@x ¦ var p = @x, q = @n; @S; @S; p ¦ var q = 1\n@S\nq ¦ @S",
+        },
         Rule {
             kind: 'S',
             leaves: "p = @a ¦ execution.setVariable('out', @a) ¦ @m",
             branches: "execution.setVariable('out', @x) ¦ execution.setVariable('@v', @x) ¦ var p = @x ¦ q = @n ¦ int = @n ¦ \
                 int += @n ¦ text += @x ¦ int++ ¦ --double2 ¦ if (@b) { @S } else { @S } ¦ if (@x) @S ¦ @m ¦ @m ¦ \
-                for (var k = 0; k < 3; k++) { @S; if (@b) continue; q = k } ¦ \
-                for (var k = 0; k < list.size(); k++) { p = list.get(k); if (@b) break } ¦ \
+                for (var k = 0; k < 3; k += 1) { @S; if (@b) continue; q = k } ¦ \
+                for (var at = 0; at < list.size(); at++) { p = list.get(at); if (@b) break } ¦ \
                 switch (@s) { case 'a': @S; break; case 'abc': q = 2; default: @S } ¦ if (@b) throw new Error(@s) ¦ \
                 execution.removeVariable('@v') ¦ var row = rows.get(0); @m; row.put('z', @o) ¦ \
                 var kept = list; @S; kept.add(@o); execution.setVariable('list', kept) ¦ // @x\n/* ; */",
@@ -30,7 +34,11 @@ const JAVASCRIPT: Grammar = Grammar {
         },
         Rule { kind: 'o', leaves: "1 ¦ 2.5 ¦ int ¦ int + 1 ¦ long ¦ text ¦ text + 'a' ¦ yes", branches: "" },
         Rule { kind: 'x', leaves: "", branches: "@b ¦ @n ¦ @n ¦ @s ¦ @s ¦ @a ¦ @p" },
-        Rule { kind: 'a', leaves: "@v ¦ @v ¦ @v ¦ null ¦ undefined ¦ true ¦ 0 ¦ 1 ¦ 2.5 ¦ '' ¦ 'a' ¦ '1'", branches: "" },
+        Rule {
+            kind: 'a',
+            leaves: "@v ¦ @v ¦ @v ¦ null ¦ undefined ¦ true ¦ 0 ¦ 1 ¦ 2.5 ¦ '' ¦ 'a' ¦ '1'",
+            branches: "",
+        },
         Rule {
             kind: 'v',
             leaves: "none ¦ yes ¦ no ¦ int ¦ int2 ¦ long ¦ long2 ¦ double ¦ double2 ¦ decimal ¦ big ¦ text ¦ text2 ¦ date ¦ \
@@ -66,7 +74,7 @@ const JAVASCRIPT: Grammar = Grammar {
             branches: "(@s + @x) ¦ (@x + @s) ¦ (@s + @a) ¦ String(@x) ¦ (typeof (@x)) ¦ @s.toUpperCase() ¦ @s.toLowerCase() ¦ \
                 @s.trim() ¦ @s.substring(@n) ¦ @s.substr(1, @n) ¦ @s.slice(@n, -1) ¦ @s.charAt(0) ¦ @s.replace(@s, @s) ¦ \
                 @s.concat(@a) ¦ @s.split(@s).join('-') ¦ double2.toFixed(1) ¦ (@n * 1).toFixed(2) ¦ (@x).toString() ¦ \
-                json.get('a').asText() ¦ JSON.stringify({a: @s, 'b': [int * 2, yes, none, double]})",
+                json.get('a').asText() ¦ JSON.stringify({a: @s, 'b': [@n, yes, none, undefined]})",
         },
         Rule {
             kind: 'p',
@@ -89,7 +97,8 @@ async fn scripts_give_what_nashorn_gives() {
         native: |source, instance| {
             script::check(source).ok()?;
             let result = script::run(source, instance, true);
-            let stored = result.and_then(|result| instance.set_variable(Holder::Execution, Access::Nearest, "result", result));
+            let stored =
+                result.and_then(|result| instance.set_variable(Holder::Execution, Access::Nearest, "result", result));
             Some(stored.map(|()| Value::Null))
         },
         question: |source, _| question("script", source),

@@ -21,7 +21,9 @@ const JUEL: Grammar = Grammar {
                 ${@m} ¦ ${@m}${@v} ¦ @g",
         },
         // Anything.
-        Rule { kind: 'x', leaves: "", branches: "@b ¦ @n ¦ @n ¦ @s ¦ @s ¦ @d ¦ @t ¦ @j ¦ @c ¦ @p ¦ @p ¦ @a" },
+        Rule {
+            kind: 'x', leaves: "", branches: "@b ¦ @n ¦ @n ¦ @s ¦ @s ¦ @d ¦ @t ¦ @j ¦ @c ¦ @p ¦ @p ¦ @a"
+        },
         Rule { kind: 'a', leaves: "@v ¦ @v ¦ @v ¦ @l ¦ @l", branches: "" },
         Rule {
             kind: 'v',
@@ -29,7 +31,11 @@ const JUEL: Grammar = Grammar {
                 text2 ¦ date ¦ date2 ¦ instant ¦ day ¦ time ¦ uuid ¦ bytes ¦ list ¦ rows ¦ set ¦ map ¦ json ¦ array ¦ missing",
             branches: "",
         },
-        Rule { kind: 'l', leaves: "null ¦ true ¦ 0 ¦ 1 ¦ 2 ¦ 2.5 ¦ '' ¦ 'a' ¦ 'k' ¦ '1' ¦ '5.0' ¦ 'true'", branches: "" },
+        Rule {
+            kind: 'l',
+            leaves: "null ¦ true ¦ 0 ¦ 1 ¦ 2 ¦ 2.5 ¦ '' ¦ 'a' ¦ 'k' ¦ '1' ¦ '5.0' ¦ 'true'",
+            branches: "",
+        },
         Rule {
             kind: 'b',
             leaves: "yes ¦ no ¦ true ¦ false ¦ none ¦ text",
@@ -41,8 +47,12 @@ const JUEL: Grammar = Grammar {
                 date.before(date2) ¦ @t.isAfter(@t) ¦ execution.hasVariable('@v') ¦ vars:@F(@v, @a) ¦ vars:@F(@v, @x) ¦ \
                 var:@F('@v', @n) ¦ variables:@G(@v) ¦ vars:contains(@v, @a, @a) ¦ vars:containsAny(@v, @a, @a)",
         },
-        Rule { kind: 'R', leaves: "== ¦ == ¦ != ¦ < ¦ <= ¦ > ¦ >= ¦ eq ¦ ne ¦ lt ¦ le ¦ gt ¦ ge", branches: "" },
-        Rule { kind: 'F', leaves: "eq ¦ equals ¦ ne ¦ lt ¦ lte ¦ gt ¦ gte ¦ contains ¦ containsAny", branches: "" },
+        Rule {
+            kind: 'R', leaves: "== ¦ == ¦ != ¦ < ¦ <= ¦ > ¦ >= ¦ eq ¦ ne ¦ lt ¦ le ¦ gt ¦ ge", branches: ""
+        },
+        Rule {
+            kind: 'F', leaves: "eq ¦ equals ¦ ne ¦ lt ¦ lte ¦ gt ¦ gte ¦ contains ¦ containsAny", branches: ""
+        },
         Rule { kind: 'G', leaves: "exists ¦ empty ¦ isEmpty ¦ notEmpty ¦ isNotEmpty ¦ contains", branches: "" },
         Rule {
             kind: 'n',
@@ -64,7 +74,11 @@ const JUEL: Grammar = Grammar {
                 @d.divide(@n, @i, @r) ¦ @d.setScale(@i, @r) ¦ @d.setScale(@i) ¦ @d.negate() ¦ @d.abs() ¦ @d.min(@n) ¦ \
                 @d.max(@n) ¦ @d.stripTrailingZeros() ¦ (@d @O @n)",
         },
-        Rule { kind: 'r', leaves: "0 ¦ 1 ¦ 2 ¦ 3 ¦ 4 ¦ 5 ¦ 6 ¦ 7 ¦ 8 ¦ int ¦ 'HALF_UP' ¦ 'HALF_EVEN' ¦ 'DOWN'", branches: "" },
+        Rule {
+            kind: 'r',
+            leaves: "0 ¦ 1 ¦ 2 ¦ 3 ¦ 4 ¦ 5 ¦ 6 ¦ 7 ¦ 8 ¦ int ¦ 'HALF_UP' ¦ 'HALF_EVEN' ¦ 'DOWN'",
+            branches: "",
+        },
         Rule { kind: 's', leaves: "", branches: "@S ¦ @S ¦ @S ¦ @S ¦ @S ¦ @S ¦ @a" },
         Rule {
             kind: 'S',
@@ -80,7 +94,11 @@ const JUEL: Grammar = Grammar {
                 day.minusMonths(@i) ¦ day.plusYears(@i) ¦ day.plusWeeks(@i) ¦ day.atStartOfDay() ¦ time.toLocalDate() ¦ \
                 time.plusHours(long) ¦ time.plusMonths(@i) ¦ time.minusMinutes(@i)",
         },
-        Rule { kind: 'j', leaves: "json ¦ array", branches: "json.get(@k) ¦ json.path(@k) ¦ @j.path(@k) ¦ array.get(@i) ¦ json.items" },
+        Rule {
+            kind: 'j',
+            leaves: "json ¦ array",
+            branches: "json.get(@k) ¦ json.path(@k) ¦ @j.path(@k) ¦ array.get(@i) ¦ json.items",
+        },
         Rule {
             kind: 'k',
             leaves: "'k' ¦ 'a' ¦ 'n' ¦ 't' ¦ 'long' ¦ 'big' ¦ 'f' ¦ 'digits' ¦ 'fraction' ¦ 'items' ¦ 'o' ¦ 'e' ¦ 'z' ¦ @i ¦ @a",
@@ -111,7 +129,11 @@ const JUEL: Grammar = Grammar {
                 array.remove(@i) ¦ vars:get(list).add(@o) ¦ execution.getVariable('map').put('z', @o) ¦ \
                 execution.setVariable('@v', @o) ¦ execution.setVariableLocal('z', @o) ¦ execution.removeVariable('@v')",
         },
-        Rule { kind: 'o', leaves: "@l ¦ int ¦ long2 ¦ double2 ¦ text ¦ none ¦ short ¦ big ¦ date ¦ day ¦ uuid ¦ no", branches: "" },
+        Rule {
+            kind: 'o',
+            leaves: "@l ¦ int ¦ long2 ¦ double2 ¦ text ¦ none ¦ short ¦ big ¦ date ¦ day ¦ uuid ¦ no",
+            branches: "",
+        },
         // What can be assigned to, and much that cannot.
         Rule {
             kind: 'A',
@@ -133,7 +155,8 @@ fn special(kind: char, rng: &mut Rng) -> String {
         'f' => double_literal(rng),
         // Text that is seldom an expression.
         _ => {
-            let pieces = "${ ${ #{ } } \\ $ ( ) [ ] . , ? : ! - = == & 1 1e 1.e1 ' 'a' \" int text empty not and f(1) \u{a0} 名";
+            let pieces =
+                "${ ${ #{ } } \\ $ ( ) [ ] . , ? : ! - = == & 1 1e 1.e1 ' 'a' \" int text empty not and f(1) \u{a0} 名";
             let pieces: Vec<_> = pieces.split(' ').chain([" "]).collect();
             format!("${{{}}}", (0..rng.usize(..6)).map(|_| pick(rng, &pieces)).collect::<String>())
         }

@@ -4,10 +4,13 @@
 
 mod calendars;
 mod comparison;
+mod entities;
 mod grammar;
+mod inspection;
 mod javascript;
 mod juel;
 mod limits;
 mod oracle;
 mod scope;
+mod values;
 mod variables;

@@ -44,7 +44,8 @@ impl Oracle {
     pub async fn connect(version: Version) -> Self {
         let client = Flowable::shared(version).await.client();
         let definition = unique("oracle");
-        let elements = format!(r#"<startEvent id="start"/><receiveTask id="wait"/>{}"#, models::chain(&["start", "wait"]));
+        let elements =
+            format!(r#"<startEvent id="start"/><receiveTask id="wait"/>{}"#, models::chain(&["start", "wait"]));
         client.deploy("oracle.bpmn20.xml", models::process(&definition, &elements)).await.expect(201);
         let zone = TimeZone::get(&client.get("/flowable-rest/oracle/zone").await.expect(200).text()).unwrap();
         Self { client, definition, version, dialect: Dialect::nearest(&version.to_string()).unwrap(), zone }
@@ -52,12 +53,16 @@ impl Oracle {
 
     pub async fn ask(&self, variables: &Variables, cases: Vec<Json>) -> Vec<Outcome> {
         let variables = variables.iter().map(|(name, value)| (name.as_str(), wire(value))).collect();
-        let batch = [("definition", self.definition.as_str().into()), ("variables", variables), ("cases", cases.into())];
+        let batch =
+            [("definition", self.definition.as_str().into()), ("variables", variables), ("cases", cases.into())];
         let reply = self.client.post("/flowable-rest/oracle", Json::from_iter(batch)).await.expect(200);
         let body = reply.text();
         // One by one, because an answer with half of a surrogate pair cannot be read. The engine refuses such a case.
         let answers: Vec<&serde_json::value::RawValue> = serde_json::from_str(&body).unwrap();
-        answers.iter().map(|answer| Json::parse(answer.get().as_bytes()).map_or(Outcome::Foreign(Json::Null), outcome)).collect()
+        answers
+            .iter()
+            .map(|answer| Json::parse(answer.get().as_bytes()).map_or(Outcome::Foreign(Json::Null), outcome))
+            .collect()
     }
 }
 
@@ -79,7 +84,8 @@ fn outcome(answer: Json) -> Outcome {
     }
     let read = |json: &Json| typed::read(json).ok().map(|value| canonical(&value));
     let changed = answer.get("changed").and_then(Json::as_object).unwrap().iter();
-    let changed = changed.map(|(name, json)| Some((name.to_string(), if json.is_null() { None } else { Some(read(json)?) })));
+    let changed =
+        changed.map(|(name, json)| Some((name.to_string(), if json.is_null() { None } else { Some(read(json)?) })));
     match read(answer.get("value").unwrap()).zip(changed.collect()) {
         Some((value, changed)) => Outcome::Value(value, changed),
         None => Outcome::Foreign(answer),

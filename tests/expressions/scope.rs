@@ -16,6 +16,14 @@ pub struct Instance {
     pub variables: Variables,
 }
 
+impl Instance {
+    /// On Flowable 7 in UTC.
+    pub fn with<const N: usize>(variables: [(&str, Value); N]) -> Self {
+        let variables = variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        Self { dialect: Dialect::V7, zone: TimeZone::UTC, variables }
+    }
+}
+
 impl Scope for Instance {
     fn dialect(&self) -> Dialect {
         self.dialect

@@ -7,12 +7,44 @@ use flowshift_engine::value::{BigInt, Decimal, Json, Map, Order, Set, Uuid, Valu
 use crate::scope::Variables;
 
 const TEXTS: [&str; 24] = [
-    "", " ", "a", "abc", "ABC", "a,b,,c,", " padded\t", "true", "TRUE", "false", "5", "-7", "+3", "5.0", "1e2", "100.10", " 5",
-    "1.5d", "NaN", "99999999999999999999", "Straße", "审批人", "a😀b", "k",
+    "",
+    " ",
+    "a",
+    "abc",
+    "ABC",
+    "a,b,,c,",
+    " padded\t",
+    "true",
+    "TRUE",
+    "false",
+    "5",
+    "-7",
+    "+3",
+    "5.0",
+    "1e2",
+    "100.10",
+    " 5",
+    "1.5d",
+    "NaN",
+    "99999999999999999999",
+    "Straße",
+    "审批人",
+    "a😀b",
+    "k",
 ];
 const DECIMALS: [&str; 12] = [
-    "0", "0.00", "1", "10.00", "100.10", "0.1", "-2.5", "1E+3", "0.0000001", "79228162514264337593543950335",
-    "1234567890123456789012345678.90", "0.0000000000000000000000000001",
+    "0",
+    "0.00",
+    "1",
+    "10.00",
+    "100.10",
+    "0.1",
+    "-2.5",
+    "1E+3",
+    "0.0000001",
+    "79228162514264337593543950335",
+    "1234567890123456789012345678.90",
+    "0.0000000000000000000000000001",
 ];
 const DOUBLES: [f64; 12] = [0.0, -0.0, 0.1, 1.0, 2.5, -3.75, 100.1, 1e7, 1e-4, 2e23, f64::INFINITY, f64::NAN];
 const DOCUMENT: &str = r#"{"k": 1, "a": "abc", "n": null, "t": true, "long": 3000000000, "big": 99999999999999999999,
@@ -24,7 +56,10 @@ pub fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {
 
 pub fn random(rng: &mut Rng) -> Variables {
     let document = Json::parse(DOCUMENT.as_bytes()).unwrap();
-    let millis = |rng: &mut Rng| rng.i64(0..4_000_000_000_000) / pick(rng, &[1, 1000, 60_000]) * pick(rng, &[1, 1000, 60_000]) % 4_000_000_000_000;
+    let millis = |rng: &mut Rng| {
+        rng.i64(0..4_000_000_000_000) / pick(rng, &[1, 1000, 60_000]) * pick(rng, &[1, 1000, 60_000])
+            % 4_000_000_000_000
+    };
     let items = |rng: &mut Rng| (0..rng.usize(..5)).map(|_| scalar(rng)).collect::<Vec<_>>();
     let entries = |rng: &mut Rng, count| (0..count).map(|_| (scalar(rng), scalar(rng))).collect::<Vec<_>>();
     let mut named = vec![("k".into(), scalar(rng)), ("a".into(), scalar(rng)), ("items".into(), items(rng).into())];
@@ -59,7 +94,15 @@ pub fn random(rng: &mut Rng) -> Variables {
         ("hashSet", Set::new(Order::Hashed, (0..many).map(|_| scalar(rng)).collect()).into()),
         ("map", Map::new(Order::Inserted, named).into()),
         ("hashMap", Map::new(Order::Hashed, entries(rng, keys)).into()),
-        ("array", if rng.u8(..5) == 0 { Vec::new().into() } else { Json::parse(br#"[1, "a", 2.5, null, {"k": true}]"#).unwrap() }.into()),
+        (
+            "array",
+            if rng.u8(..5) == 0 {
+                Vec::new().into()
+            } else {
+                Json::parse(br#"[1, "a", 2.5, null, {"k": true}]"#).unwrap()
+            }
+            .into(),
+        ),
         ("json", document.into()),
     ];
     variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()

@@ -11,7 +11,7 @@ use super::property::accessor;
 use super::{Access, Attribute, Holder, Scope, coerce, methods, operators, property};
 use crate::Name;
 use crate::outside::Argument;
-use crate::value::{Json, JsonObject, MAX_SIZE, Value, instant_text};
+use crate::value::{Json, JsonObject, MAX_SIZE, Value};
 
 pub(super) struct Evaluator<'a> {
     scope: &'a mut dyn Scope,
@@ -208,7 +208,7 @@ impl<'a> Evaluator<'a> {
         if let (DATE_FORMAT, [argument]) = (name, arguments) {
             return Ok(Operand::from(match self.value(argument)? {
                 Value::Null => return Err(null_argument()),
-                Value::Date(date) => Value::from(instant_text(date)),
+                Value::Date(date) => Value::from(date.iso_text(self.scope.zone(), self.scope.dialect())),
                 other => Value::from(&*other.java_string(self.scope.zone())?),
             }));
         }

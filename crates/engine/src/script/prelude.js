@@ -19,9 +19,6 @@
       refuse("a Java object inside a JavaScript array");
     }
 
-    toJSON() {
-      refuse("JSON.stringify of a Java object");
-    }
   }
 
   const isJava = (value) => value instanceof Java;
@@ -43,6 +40,15 @@
     const converted = [];
     for (const value of values) converted.push(yield* convert(value));
     return converted;
+  }
+
+  /** A copy for JSON.stringify, in which Java's numbers keep their digits. */
+  function* serializable(value) {
+    if (isJava(value)) return value.isNumber ? JSON.rawJSON(yield* text(value)) : refuse("a Java object as JSON");
+    if (Array.isArray(value)) return yield* each(serializable, value);
+    if (!isObject(value)) return value;
+    const members = yield* each(serializable, Object.values(value));
+    return Object.fromEntries(Object.keys(value).map((key, index) => [key, members[index]]));
   }
 
   const ofText = {
@@ -121,7 +127,9 @@
       if (name === "Number") return double(Number(...(yield* each(primitive, values))));
       if (name === "isNaN") return isNaN(...(yield* each(primitive, values)));
       if (name === "Boolean") return Boolean(...values);
-      if (name === "JSON.stringify") return values.length === 1 ? JSON.stringify(values[0]) : refuse("JSON.stringify with options");
+      if (name === "JSON.stringify") {
+        return values.length === 1 ? JSON.stringify(yield* serializable(values[0])) : refuse("JSON.stringify with options");
+      }
       return (member ? ofText[owner][member] : ofText[name])(...(yield* each(text, values)));
     },
   };

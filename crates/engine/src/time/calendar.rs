@@ -5,7 +5,7 @@ use super::interval::{Interval, parts};
 use super::period::{Grammar, Period, resolve};
 use super::{LocalDateTime, Result, TimeZone, Timestamp, iso, malformed};
 use crate::definition::TimerKind;
-use crate::value::{Value, instant_text};
+use crate::value::Value;
 use crate::{Dialect, Error};
 
 /// The clock of Flowable's JVM.
@@ -119,13 +119,7 @@ impl Calendar<'_> {
         if !cycle.starts_with('R') || parts(cycle).len() != 2 {
             return cycle.to_owned();
         }
-        let local = self.now.in_zone(self.zone);
-        let start = match self.dialect.reads_dates_with_joda() {
-            false => instant_text(self.now),
-            true if local.offset().is_zero() => self.now.to_string(),
-            true => local.strftime("%Y-%m-%dT%H:%M:%S%.3f%:z").to_string(),
-        };
-        cycle.replace('/', &format!("/{start}/"))
+        cycle.replace('/', &format!("/{}/", self.now.iso_text(self.zone, self.dialect)))
     }
 
     fn instant_of(&self, value: &Value) -> Result<Timestamp> {

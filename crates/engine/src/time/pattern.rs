@@ -7,7 +7,7 @@ use jiff::civil::Date;
 
 use super::cursor::Cursor;
 use super::period::{by_gregorian, shifted};
-use super::{Calendar, Result, TimeZone, Timestamp};
+use super::{Calendar, Result, TimeZone, Timestamp, out_of_range, unusual};
 use crate::Error;
 
 /// A pattern of numeric fields. Names of months, days and zones depend on the JVM's locale, and are refused.
@@ -68,9 +68,26 @@ impl DatePattern {
         text
     }
 
-    /// Reading is lenient: 32 January is 1 February, and text after the last field is ignored.
-    pub fn read(&self, text: &str, calendar: &Calendar) -> Option<Timestamp> {
+    /// Reading is lenient: 32 January is 1 February, and text after the last field is ignored. Text that stops
+    /// matching gives no date, and is an error only if nothing of it matched.
+    pub fn read(&self, text: &str, calendar: &Calendar) -> Result<Option<Timestamp>> {
         let mut cursor = Cursor(text);
+        let Some((year, month, day, millis)) = self.fields(&mut cursor, calendar) else {
+            let has_matched = cursor.0.len() < text.len();
+            return if has_matched {
+                Ok(None)
+            } else {
+                Err(Error::IllegalArgument(format!("invalid date value {text}")))
+            };
+        };
+        let date = shifted(Date::default().into(), year * 12 + month - 1, day - 1)?;
+        let wall = date.checked_add(SignedDuration::from_millis(millis)).map_err(out_of_range)?;
+        // Java has no local mean time, and changes to the Julian calendar further back.
+        if wall.year() < 1900 { Err(unusual(text)) } else { by_gregorian(wall, calendar.zone).map(Some) }
+    }
+
+    /// The year, the month, the day and the milliseconds since midnight.
+    fn fields(&self, cursor: &mut Cursor, calendar: &Calendar) -> Option<(i64, i64, i64, i64)> {
         let (mut year, mut month, mut day) = (1970, 1, 1);
         let mut time = [0; 4];
         for (index, part) in self.0.iter().enumerate() {
@@ -97,8 +114,7 @@ impl DatePattern {
                 _ => time[3] = number,
             }
         }
-        let date = shifted(Date::new(year.try_into().ok()?, 1, 1).ok()?.into(), month - 1, day - 1).ok()?;
-        by_gregorian(date.checked_add(SignedDuration::from_millis(time.iter().sum())).ok()?, calendar.zone).ok()
+        Some((year, month, day, time.iter().sum()))
     }
 }
 

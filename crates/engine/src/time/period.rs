@@ -21,7 +21,7 @@ pub(super) enum Grammar {
     Xml,
     /// `java.time.Period` and `Duration`, for due dates.
     JavaTime,
-    /// For due dates before version 7. It takes a bare `P` or `T` too.
+    /// For due dates before version 7. It takes a bare `P` too.
     Joda,
 }
 
@@ -35,8 +35,8 @@ impl Period {
         let (date, time) = text.split_once('T').map_or((&*text, None), |(date, time)| (date, Some(time)));
         let [years, months, weeks, days] = amounts(date, ["Y", "M", "W", "D"], grammar)?;
         let [hours, minutes, millis] = amounts(time.unwrap_or(""), ["H", "M", "S"], grammar)?;
-        let is_bare = time.unwrap_or(date).is_empty();
-        if is_bare && grammar != Grammar::Joda || date.contains('W') && grammar == Grammar::Xml {
+        let is_bare = time.map_or(date.is_empty() && grammar != Grammar::Joda, str::is_empty);
+        if is_bare || date.contains('W') && grammar == Grammar::Xml {
             return None;
         }
         Some(Self { years, months, days: weeks * 7 + days, millis: hours * 3_600_000 + minutes * 60_000 + millis })

@@ -3,6 +3,9 @@ use std::fmt;
 use jiff::{ZonedDateTime, tz::TimeZone};
 use serde::{Deserialize, Serialize};
 
+use crate::Dialect;
+use crate::value::instant_text;
+
 /// Milliseconds since 1970 in UTC, as in a `java.util.Date`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Timestamp(pub i64);
@@ -29,6 +32,16 @@ impl Timestamp {
     /// Refuses what [`Timestamp::to_jiff`] would clamp.
     pub(super) fn checked(self) -> super::Result<Self> {
         jiff::Timestamp::from_millisecond(self.0).map(|_| self).map_err(super::out_of_range)
+    }
+
+    /// As Flowable writes a date into text: by `Instant.toString`, or by Joda with the JVM's offset.
+    pub(crate) fn iso_text(self, zone: &TimeZone, dialect: Dialect) -> String {
+        let local = self.in_zone(zone);
+        match dialect.reads_dates_with_joda() {
+            false => instant_text(self),
+            true if local.offset().is_zero() => self.to_string(),
+            true => local.strftime("%Y-%m-%dT%H:%M:%S%.3f%:z").to_string(),
+        }
     }
 
     pub fn in_zone(self, zone: &TimeZone) -> ZonedDateTime {

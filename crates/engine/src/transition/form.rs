@@ -142,10 +142,9 @@ impl Transition<'_> {
             Some(FormType::Long) => text.parse().map(Value::Long).or_else(|_| not_a_number()),
             Some(FormType::Double) => JavaDouble::parse(text).map_or_else(not_a_number, |number| Ok(number.into())),
             Some(FormType::Boolean) => Ok(text.eq_ignore_ascii_case("true").into()),
-            Some(FormType::Date(pattern)) => match DatePattern::parse(pattern)?.read(text, &self.calendar()) {
-                Some(date) => Ok(Value::Date(date)),
-                None => illegal(format!("invalid date value {text}")),
-            },
+            Some(FormType::Date(pattern)) => {
+                Ok(DatePattern::parse(pattern)?.read(text, &self.calendar())?.map(Value::Date).into())
+            }
         }
     }
 

@@ -25,7 +25,8 @@ const OBJECT: &[Method<Value>] = &[
     method("toString", &[], |this, call| Ok((&*this.java_string(call.zone)?).into())),
 ];
 
-const COMPARABLE: &[Method<Value>] = &[method("compareTo", &[Parameter::Object], |this, call| Ok(operators::compare_to(this, &call.value(0))?.into()))];
+const COMPARABLE: &[Method<Value>] =
+    &[method("compareTo", &[Parameter::Object], |this, call| Ok(operators::compare_to(this, &call.value(0))?.into()))];
 
 const BOOLEAN: &[Method<Value>] = &[method("booleanValue", &[], |this, _| Ok(this.clone()))];
 
