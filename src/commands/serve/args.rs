@@ -116,7 +116,7 @@ pub struct LoginArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "What Flowable is like (kept in Redis)")]
 pub struct ProfileArgs {
-    /// The zone of Flowable's JVM, which REST does not show [default: as stored, else UTC]
+    /// The zone of Flowable's JVM [default: as stored, else detected, else UTC]
     #[arg(long, value_name = "ZONE", value_parser = zone_name)]
     timezone: Option<String>,
 

@@ -45,7 +45,11 @@ async fn runtime_beside(upstream: &Upstream, args: &Args, surroundings: Surround
         Some(url) => args.store.open(url, surroundings).await?,
         None => Runtime::in_memory(surroundings),
     };
-    match upstream.sync_profile(&runtime, &args.profile.settings()).await {
+    let mut profile = args.profile.settings();
+    if profile.zone.is_none() && runtime.registry().profile().zone.is_none() {
+        profile.zone = upstream.detect_zone(runtime.now().to_jiff()).await;
+    }
+    match upstream.sync_profile(&runtime, &profile).await {
         // Native instances have to be served whether or not Flowable is up.
         Err(error @ UpstreamError::Unreachable { .. }) if runtime.registry().stage() > Stage::Watching => {
             tracing::warn!(%error, "starting with what Redis knows of Flowable");

@@ -34,6 +34,7 @@ pub async fn run(args: Args, file: config::File) -> anyhow::Result<Verdict> {
         admin = %admin_listener.local_addr()?,
         path = registry.profile().process_path,
         flowable = registry.profile().version,
+        zone = registry.profile().zone.as_deref().unwrap_or("unknown, so UTC"),
         upstream = gateway.front.is_some(),
         "serving"
     );

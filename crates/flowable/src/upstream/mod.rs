@@ -2,6 +2,7 @@
 
 mod profile;
 mod repository;
+mod zone;
 
 use std::error::Error as StdError;
 use std::fmt;

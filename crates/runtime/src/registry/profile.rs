@@ -11,7 +11,7 @@ pub struct Profile {
     /// As `management/engine` gives it.
     pub version: String,
     pub dialect: Dialect,
-    /// The IANA zone of the JVM. REST does not show it, so it is UTC until the operator names it.
+    /// The IANA zone of the JVM. While it is unknown, UTC stands in.
     pub zone: Option<String>,
     pub history: HistoryLevel,
     pub collation: Collation,
