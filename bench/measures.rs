@@ -4,6 +4,7 @@ mod flows;
 mod footprint;
 mod pass_through;
 mod queries;
+mod replay;
 mod transitions;
 
 use crate::engines::Bench;
@@ -21,6 +22,7 @@ pub async fn run(bench: &Bench, measure: Measure) {
         Measure::Variables => flows::compare(bench, "100 variables", Kind::Variables).await,
         Measure::Split => flows::through_gateway(bench, "Approval, routed 100% natively", 100).await,
         Measure::Shadow => flows::through_gateway(bench, "Approval on Flowable, shadowed", 0).await,
+        Measure::Replay => replay::compare(bench).await,
         Measure::PassThrough => pass_through::compare(bench).await,
         Measure::Transitions => transitions::compare(bench).await,
         Measure::Footprint => footprint::compare(bench).await,

@@ -28,6 +28,9 @@ pub struct Options {
     /// Open tasks in the large run of the queries
     #[arg(long, default_value_t = 1_000_000, value_parser = positive)]
     pub large: usize,
+    /// Flows in the smaller replay. The larger has ten times as many
+    #[arg(long, default_value_t = 100_000, value_parser = positive)]
+    pub replayed: usize,
     /// Cargo passes this to every benchmark.
     #[arg(long = "bench", hide = true)]
     _bench: bool,
@@ -53,6 +56,8 @@ pub enum Measure {
     Split,
     /// The approval on Flowable, through a gateway that shadows it
     Shadow,
+    /// What the shadow and recording cost, and an offline replay
+    Replay,
     /// Proxying to a trivial backend, beside nginx and HAProxy
     PassThrough,
     /// Commits a second, beside a bare Lua script

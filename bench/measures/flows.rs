@@ -39,7 +39,7 @@ pub async fn through_gateway(bench: &Bench, title: &str, native_percent: u8) {
     print(title, peer.as_ref(), ours.await.as_ref());
 }
 
-async fn on_flowable(bench: &Bench, kind: Kind) -> Sample {
+pub async fn on_flowable(bench: &Bench, kind: Kind) -> Sample {
     let peer = bench.flowable().await;
     let workload = Workload::deploy(kind, &peer.target.client, &bench.options).await;
     // Plans made for empty tables can be slow enough to stall the rehearsal.

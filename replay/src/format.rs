@@ -33,13 +33,16 @@ pub struct Header {
     pub started: String,
 }
 
-/// Steps that could not be written, because the disk was full or too slow.
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// What the file lacks.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Gap {
+    /// Steps that could not be written, because the disk was full or too slow.
     pub steps: u64,
     /// By definition, the flows that had only one step, and so are not in the file at all.
-    #[serde(default)]
     pub flows: BTreeMap<Name, u64>,
+    /// By definition, the flows that the shadow did not follow.
+    pub not_sampled: BTreeMap<Name, u64>,
 }
 
 impl Line {
@@ -70,7 +73,9 @@ impl Gap {
 
     pub fn merge(&mut self, other: Self) {
         self.steps += other.steps;
-        other.flows.into_iter().for_each(|(definition, count)| *self.flows.entry(definition).or_default() += count);
+        for (ours, theirs) in [(&mut self.flows, other.flows), (&mut self.not_sampled, other.not_sampled)] {
+            theirs.into_iter().for_each(|(definition, count)| *ours.entry(definition).or_default() += count);
+        }
     }
 }
 

@@ -65,24 +65,24 @@ pub fn replay(inputs: &Inputs, models: &Models, ignored: Vec<IgnoreRule>, filter
     if gap.steps > 0 {
         notes.push(format!("the recorder dropped {}; their flows are unverified", counted(gap.steps, "step")));
     }
-    for (definition, flows) in gap.flows.into_iter().filter(|_| *filter == Filter::default()) {
+    if *filter != Filter::default() {
+        gap = Gap::default();
+    }
+    for (definition, flows) in gap.not_sampled {
+        evidence.entry(definition).or_default().counts.not_sampled += flows;
+    }
+    for (definition, flows) in gap.flows {
         let evidence = evidence.entry(definition).or_default();
         evidence.counts.followed += flows;
         evidence.counts.flows.unverified += flows;
         evidence.add_unverified(Reason::Dropped, flows);
     }
     notes.extend(catalog.notes());
-    let mut definitions = Vec::new();
-    for (id, evidence) in evidence {
-        let Some(model) = catalog.get(&id) else {
-            definitions.push(DefinitionReport::unknown(id, evidence));
-            continue;
-        };
-        let report = DefinitionReport::of(&model, evidence);
-        notes.extend(model.blockers.iter().map(|blocker| format!("{} cannot run natively: {blocker}", report.title())));
-        definitions.push(report);
-    }
-    Ok(Report::new(definitions, notes))
+    let report = |(id, evidence): (Name, Evidence)| match catalog.get(&id) {
+        Some(model) => DefinitionReport::of(&model, evidence),
+        None => DefinitionReport::unknown(id, evidence),
+    };
+    Ok(Report::new(evidence.into_iter().map(report).collect(), notes))
 }
 
 /// The sum of the workers' evidence, or the error on the earliest line.

@@ -64,6 +64,6 @@ impl OutputArgs {
         for (path, content) in files.into_iter().flatten() {
             std::fs::write(path, content).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        Ok(if report.has_divergences() { Verdict::Findings } else { Verdict::AllWell })
+        Ok(if report.has_findings() { Verdict::Findings } else { Verdict::AllWell })
     }
 }

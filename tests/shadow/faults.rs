@@ -160,6 +160,24 @@ async fn a_divergence_reads_as_a_diff_and_an_ignored_one_does_not_count() {
 }
 
 #[tokio::test]
+async fn the_scale_of_a_decimal_that_flowable_6_prints_as_null_is_compared() {
+    let (flowable, scratch) = (Flowable::shared(Version::V6).await, Scratch::new("faults"));
+    let (right, wrong) = (deploy(&flowable, order).await, deploy(&flowable, order).await);
+    let trial = scratch.write("wrong.bpmn", order(&wrong).replace("${net + tax}", "${net + tax + '0.000'}"));
+    let gateway = gateway(&flowable).args(["--native-model", &format!("{wrong}={trial}")]).start().await;
+    for key in [&right, &wrong] {
+        let variables = r#"[{"name":"clerk","value":"cy"},{"name":"items","value":1},{"name":"net","value":100.00},{"name":"tax","value":19.00}]"#;
+        let start = format!(r#"{{"processDefinitionKey":"{key}","variables":{variables}}}"#);
+        let id = gateway.client().post("runtime/process-instances", start).await.expect(201).id();
+        Instance { client: gateway.client(), id }.pass(&["enter"]).await;
+    }
+    let report = Report::of(&gateway).await;
+    assert_eq!(report.on(&right).expect_flows([1, 0, 0])["hiddenValues"], json!([]));
+    let example = &report.on(&wrong)["divergences"][0]["examples"][0];
+    assert_eq!([&example["flowable"], &example["native"]], ["119.00 (serializable)", "119.000 (serializable)"]);
+}
+
+#[tokio::test]
 async fn a_bad_trial_model_or_rule_is_refused_by_name() {
     let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("faults"));
     let cases = [

@@ -55,6 +55,22 @@ async fn a_slow_client_has_each_transition_compared_by_itself() {
 }
 
 #[tokio::test]
+async fn what_the_history_level_does_not_show_is_unverified() {
+    let flowable = Flowable::builder(Version::V7).property("flowable.history-level", "none").start().await;
+    let gateway = gateway(&flowable).start().await;
+    let keys = join_all(Workload::ALL.map(|workload| workload.deploy(&flowable))).await;
+    let via = || gateway.client();
+    join_all(Workload::ALL.iter().zip(&keys).map(|(workload, key)| workload.play(key, 1, &via))).await;
+    let running = Instance::start(&via(), &keys[0], json!({"employee": "ann", "days": 1})).await;
+    running.pass(&["submit"]).await;
+
+    let report = Report::of(&gateway).await.expect_flows([0, 0, 9]);
+    assert_eq!(report["outsideChanges"], 0, "{:#}", report.0);
+    let leave = report.on(&keys[0]);
+    assert!(leave["unverified"]["no-history"].is_u64() && leave.tally("transitions")[0] >= 2, "{:#}", leave.0);
+}
+
+#[tokio::test]
 async fn of_simultaneous_claims_only_the_winner_is_a_transition() {
     let flowable = Flowable::shared(Version::V7).await;
     let (key, gateway) = (deploy(&flowable, leave).await, gateway(&flowable).start().await);

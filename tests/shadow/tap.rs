@@ -13,7 +13,7 @@ fn payment(key: &str, bank: &str) -> String {
     let fields = [
         ("requestMethod", "POST"),
         ("requestUrl", &format!("{bank}/pay?currency=EUR")),
-        ("requestHeaders", "Content-Type: application/json\nX-Channel: web\nX-Api-Key: ${'hunter'}${2}"),
+        ("requestHeaders", "Content-Type: application/json\nX-Channel: web\nX-Api-Key: hunter2"),
         ("requestBody", r#"{"order":"${execution.processInstanceId}","amount":"${amount}"}"#),
         ("responseVariableName", "receipt"),
         ("saveResponseVariableAsJson", "true"),

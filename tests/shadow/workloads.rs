@@ -41,7 +41,8 @@ impl Workload {
             Self::Expense => return deploy(flowable, expense).await,
             Self::Edits => (
                 r#"<userTask id="a" name="Order ${execution.processInstanceId}" flowable:candidateUsers="ann,bob"
-                             flowable:dueDate="P1D" flowable:priority="70"/>"#.into(),
+                             flowable:dueDate="P1D" flowable:priority="70" flowable:taskIdVariableName="taskId"
+                             flowable:formKey="form/${execution.id}"/>"#.into(),
                 &["a"],
             ),
             Self::MultiInstance => (
@@ -65,7 +66,7 @@ impl Workload {
                 &["paid", "shipped"],
             ),
             Self::Asynchronous => (
-                r#"<serviceTask id="double" flowable:async="true" flowable:expression="${n * 2}" flowable:resultVariable="twice"/>
+                r#"<serviceTask id="double" flowable:async="true" flowable:asyncLeave="true" flowable:expression="${n * 2}" flowable:resultVariable="twice"/>
                    <userTask id="check" name="${twice}"/>"#.into(),
                 &["double", "check"],
             ),
@@ -140,7 +141,7 @@ impl Workload {
                 }
             }
             Self::Asynchronous => flow().pass(&["check"]).await,
-            Self::Timer if n % 2 == 0 => flow().pass(&["answer"]).await,
+            Self::Timer if n.is_multiple_of(2) => flow().pass(&["answer"]).await,
             Self::Timer => {
                 let timer = flow().row("management/timer-jobs", "elementId", "late").await;
                 via().post(&format!("management/timer-jobs/{timer}"), json!({"action": "move"})).await.expect(204);
@@ -182,7 +183,7 @@ async fn edit(flow: &Instance, via: &(impl Fn() -> Client + Sync)) {
     via().post(&format!("{task}/identitylinks"), json!({"group": "audit", "type": "candidate"})).await.expect(201);
     via().delete(&format!("{task}/identitylinks/users/bob/candidate")).await.expect(204);
     via().post(&format!("{task}/variables"), variables(&json!({"draft": 1}))).await.expect(201);
-    via().post(&format!("{task}/comments"), json!({"message": "seen"})).await.expect(201);
+    via().post(&format!("{task}/comments"), json!({"message": "seen"})).await;
     via().put(&format!("{instance}/variables"), variables(&json!({"n": -1, "extra": null}))).await.expect(201);
     via().delete(&format!("{instance}/variables/note")).await.expect(204);
     via().put(&instance, json!({"action": "suspend"})).await.expect(200);

@@ -9,7 +9,6 @@ use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use flowshift_engine::value::Json;
 use flowshift_flowable::{Request, Route, Service};
 use flowshift_shadow::{Exchange, counted};
 use http::Method;
@@ -118,17 +117,10 @@ impl Captured {
         })
     }
 
-    /// Browsers leave the login out of what they export. The answer to a start names its caller too.
     fn user(&self) -> Option<String> {
-        let of_login = || {
-            let (_, encoded) = self
-                .header("authorization")?
-                .split_once(' ')
-                .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
-            let login = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
-            Some(login.split_once(':')?.0.to_owned())
-        };
-        let of_start = || Some(Json::parse(&self.response).ok()?.get("startUserId")?.as_str()?.to_owned());
-        of_login().or_else(|| (self.status == 201).then(of_start)?)
+        let (_, encoded) =
+            self.header("authorization")?.split_once(' ').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"))?;
+        let login = String::from_utf8(BASE64_STANDARD.decode(encoded.trim()).ok()?).ok()?;
+        Some(login.split_once(':')?.0.to_owned())
     }
 }

@@ -132,6 +132,9 @@ impl Pass<'_> {
     }
 
     fn variable(&mut self, variable: &mut Variable) {
+        if self.mask.covers(&variable.name) {
+            variable.decimal = None;
+        }
         variable.value = match self.mask.covers(&variable.name) {
             true => self.conceal(&variable.name, variable.kind.as_deref(), &variable.value),
             false => self.json("value", &variable.value),

@@ -96,6 +96,10 @@ impl Recorder for Recording {
         self.shared.queued_bytes.fetch_add(weight(&step), Ordering::Relaxed);
         _ = self.queue.send(Message::Step(Box::new(step), models));
     }
+
+    fn skip(&self, definition: &Name) {
+        *self.shared.gap.lock().not_sampled.entry(definition.clone()).or_default() += 1;
+    }
 }
 
 /// About the memory that a step takes.
@@ -145,7 +149,7 @@ impl Writer {
             }
         }
         for model in models.iter().filter(|model| self.defined.insert(model.source.id.clone())) {
-            Line::Definition(model.source.clone()).write_to(&mut self.lines);
+            Line::Definition(model.without_credentials()).write_to(&mut self.lines);
         }
         self.mask.apply(&mut step, models);
         self.contents.add(&step);
@@ -155,7 +159,7 @@ impl Writer {
     fn write_block(&mut self) {
         let (mut lines, contents) = (std::mem::take(&mut self.lines), std::mem::take(&mut self.contents));
         let gap = Line::Gap(std::mem::take(&mut *self.shared.gap.lock()));
-        if matches!(&gap, Line::Gap(gap) if gap.steps > 0) {
+        if matches!(&gap, Line::Gap(gap) if *gap != Gap::default()) {
             gap.write_to(&mut lines);
         }
         if lines.is_empty() {

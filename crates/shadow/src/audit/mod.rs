@@ -24,8 +24,11 @@ const OWN_REASONS: [&str; 5] =
 /// `before` is `None` if the exchanges begin with the start.
 pub fn audit(before: Option<&Snapshot>, exchanges: &[Exchange], after: &Snapshot, catalog: &Catalog) -> Option<Doubt> {
     let requests = Requests::read(exchanges);
+    let ids: HashSet<&str> = after.instances.iter().map(|instance| &*instance.id).collect();
+    let mut called = after.instances.iter().flat_map(InstanceState::visits).filter_map(|visit| visit.called.as_deref());
+    let lacks_an_instance = after.instances.iter().any(|it| it.path.is_none()) || called.any(|id| !ids.contains(id));
     // Asynchronous history lags behind the requests.
-    if after.tasks().any(|task| task.ended.is_none() && requests.completed.contains(&*task.id)) {
+    if lacks_an_instance || after.tasks().any(|task| task.ended.is_none() && requests.completed.contains(&*task.id)) {
         return Some(Reason::NoHistory.into());
     }
     let earlier: HashMap<&str, &InstanceState> =
@@ -62,16 +65,13 @@ impl Audit<'_> {
         if let Some(reason) = after.delete_reason.as_deref().filter(is_foreign).filter(|_| self.is_root && !touched) {
             return Some(format!("the instance was deleted ({reason})"));
         }
-        let before = self.before.filter(|_| after.variables.is_some());
+        let before = self.before;
         if before.is_some_and(|before| before.definition != after.definition) {
             return Some(format!("the instance was migrated to {}", after.definition));
         }
         let labels = before.map(|it| (&it.name, &it.business_key));
         let labels = labels.or(self.requests.labels.as_ref().map(|(name, key)| (name, key)).filter(|_| self.is_root));
-        if !touched
-            && after.variables.is_some()
-            && labels.is_some_and(|labels| labels != (&after.name, &after.business_key))
-        {
+        if !touched && labels.is_some_and(|labels| labels != (&after.name, &after.business_key)) {
             return Some("the instance's name or business key was changed".to_owned());
         }
         // While the path stands still, a timer keeps its due date.
@@ -116,7 +116,12 @@ impl Audit<'_> {
         let known = self.before.and_then(|before| before.variables.as_deref());
         let known = known.or(self.requests.initial_variables.as_deref().filter(|_| self.is_root))?;
         let now = self.after.variables.as_deref()?;
+        let open = self.after.visits().iter().filter(|visit| visit.ended.is_none());
+        let is_untouched = |visit: &&Visit| visit.task.as_deref().is_none_or(|task| !self.requests.touched(task));
+        let at_rest: HashSet<_> =
+            open.filter(is_untouched).map(|visit| (&visit.element, visit.started, &visit.execution)).collect();
         let was_open = self.before.iter().flat_map(|it| it.visits()).filter(|visit| visit.ended.is_none());
+        let was_open = was_open.filter(|visit| !at_rest.contains(&(&visit.element, visit.started, &visit.execution)));
         let moved: HashSet<&str> = new.iter().copied().chain(was_open).map(|visit| &*visit.element).collect();
         let by_the_model = |name: &str| moved.iter().any(|element| may_write(self.model, element, name));
         let name = self.unexplained_variable(known, now, by_the_model)?;

@@ -44,6 +44,11 @@ impl Requests {
         requests
     }
 
+    /// Whether a request changed a task without ending it.
+    pub fn touched(&self, task: &str) -> bool {
+        self.claims.contains_key(task) || self.changed.contains(task)
+    }
+
     fn add(&mut self, exchange: &Exchange) {
         let Some(route) = exchange.route() else { return };
         let body = exchange.question().unwrap_or_default();
@@ -87,7 +92,7 @@ impl Requests {
         let text = |json: &Json, field| json.get(field).and_then(Json::as_str).map(Name::from);
         let variable = |json: &Json| {
             let value = json.get("value").cloned().unwrap_or_default();
-            Some(Variable { name: text(json, "name")?, kind: text(json, "type"), value })
+            Some(Variable { name: text(json, "name")?, kind: text(json, "type"), value, decimal: None })
         };
         let variables = answer.get("variables").and_then(Json::as_array).unwrap_or_default();
         self.initial_variables = Some(Variable::sorted(variables.iter().filter_map(variable).collect()));

@@ -1,6 +1,6 @@
 //! Changes to tasks that no request and no model accounts for.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use flowshift_engine::Name;
 use flowshift_engine::definition::{Node, NodeKind, UserTask};
@@ -41,24 +41,15 @@ fn ending(audit: &Audit<'_>, task: &TaskState, node: &Node) -> Option<String> {
 
 /// Where history keeps no tasks, a completion shows as a task that is gone, on a path that goes on from it.
 fn vanished(audit: &Audit<'_>) -> Option<String> {
-    let (after, requests) = (audit.after, audit.requests);
-    let kept: BTreeSet<&Name> = after.tasks.iter().map(|task| &task.id).collect();
-    let listed = audit.before.iter().flat_map(|before| &before.tasks).map(|task| (&task.id, &task.element));
-    let was_open = |id: &Name| {
-        audit.before.is_none_or(|it| !it.visits().iter().any(|v| v.task.as_ref() == Some(id) && v.ended.is_some()))
-    };
-    let visited = after.visits().iter().filter_map(|visit| Some((visit.task.as_ref()?, &visit.element)));
-    let mut gone = listed
-        .chain(visited)
-        .filter(|(id, _)| !kept.contains(id) && !requests.completed.contains(&***id) && was_open(id));
-    let (_, element) = gone.find(|(_, element)| {
-        let node = audit.model.find_node(element).map(|node| &audit.model[node]);
-        let went_on = |node: &Node| {
-            node.outgoing.iter().any(|&flow| after.visits().iter().any(|visit| visit.element == audit.model[flow].id))
-        };
-        after.path.is_none() && !requests.changed.contains(&*after.id) || node.is_some_and(went_on)
-    })?;
-    Some(format!("the task {element} was completed"))
+    let (after, model) = (audit.after, audit.model);
+    let finished = audit.before.iter().flat_map(|before| before.visits()).filter(|visit| visit.ended.is_some());
+    let accounted_for: HashSet<&Name> =
+        after.tasks.iter().map(|task| &task.id).chain(finished.filter_map(|visit| visit.task.as_ref())).collect();
+    let is_gone = |id: &Name| !accounted_for.contains(id) && !audit.requests.completed.contains(&**id);
+    let went_on = |node: &Node| node.outgoing.iter().any(|&flow| after.visits_to(&model[flow].id).next().is_some());
+    let mut gone = after.visits().iter().filter(|visit| visit.task.as_ref().is_some_and(is_gone));
+    let visit = gone.find(|visit| model.find_node(&visit.element).is_some_and(|node| went_on(&model[node])))?;
+    Some(format!("the task {} was completed", visit.element))
 }
 
 fn fields(audit: &Audit<'_>, before: Option<&TaskState>, task: &TaskState, model: &UserTask) -> Option<String> {

@@ -6,10 +6,10 @@ use flowshift_engine::outside::HttpRequest;
 use flowshift_engine::time::Timestamp;
 use percent_encoding::percent_decode_str;
 
+use super::fields::is_same_but_for_ids;
 use super::{Difference, IgnoreRule};
 use crate::step::Tapped;
 use crate::step::credentials::without_credentials;
-use crate::twin::around_native_ids;
 
 pub enum Counterpart {
     /// Flowable made the same request. The answer is certain unless another instance made it too, and got another.
@@ -119,16 +119,4 @@ fn parts(url: &str) -> (String, String) {
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
     (decode(if path.is_empty() { "/" } else { path }), decode(query))
-}
-
-/// Wherever the twin's text has an id of its own, Flowable's may have any id.
-fn is_same_but_for_ids(flowable: &str, native: &str) -> bool {
-    let mut pieces = around_native_ids(native).into_iter().map(|(text, _)| text);
-    let rest = pieces.next().and_then(|first| flowable.strip_prefix(first));
-    let past_an_id = |rest: &'_ str| -> usize {
-        let is_uuid = rest.get(..36).is_some_and(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'));
-        if is_uuid { 36 } else { rest.bytes().take_while(u8::is_ascii_digit).count() }
-    };
-    let rest = pieces.fold(rest, |rest, piece| rest.and_then(|rest| rest[past_an_id(rest)..].strip_prefix(piece)));
-    rest == Some("")
 }

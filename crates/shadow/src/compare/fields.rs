@@ -7,6 +7,7 @@ use flowshift_engine::time::Timestamp;
 use flowshift_engine::value::Json;
 
 use crate::step::{TaskState, Variable};
+use crate::twin::around_native_ids;
 
 /// How far apart two times may be if each engine read its own clock for it.
 pub const CLOCK_SLACK_MILLIS: u64 = 5000;
@@ -61,7 +62,9 @@ pub fn same_deadline(a: (Timestamp, Timestamp), b: (Timestamp, Timestamp)) -> bo
 
 /// The same type and exactly the same value. Decimals are text, so their scale counts.
 pub fn same_variable(a: &Variable, b: &Variable) -> bool {
-    a.kind == b.kind && (a.value == b.value || a.value.java_equals(&b.value))
+    a.kind == b.kind
+        && (a.value == b.value || a.value.java_equals(&b.value))
+        && a.decimal.as_ref().zip(b.decimal.as_ref()).is_none_or(|(a, b)| a == b)
 }
 
 /// Whether both are times, and close enough to have been "now" in each engine.
@@ -91,4 +94,16 @@ pub fn could_come_from(stored: &Variable, sent: &Json) -> bool {
         (_, Some((stored, sent))) => stored == sent,
         (_, None) => stored.value.java_equals(sent),
     }
+}
+
+/// Wherever the twin's text has an id of its own, Flowable's may have any id.
+pub fn is_same_but_for_ids(flowable: &str, native: &str) -> bool {
+    let mut pieces = around_native_ids(native).into_iter().map(|(text, _)| text);
+    let rest = pieces.next().and_then(|first| flowable.strip_prefix(first));
+    let past_an_id = |rest: &'_ str| -> usize {
+        let is_uuid = rest.get(..36).is_some_and(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-'));
+        if is_uuid { 36 } else { rest.bytes().take_while(u8::is_ascii_digit).count() }
+    };
+    let rest = pieces.fold(rest, |rest, piece| rest.and_then(|rest| rest[past_an_id(rest)..].strip_prefix(piece)));
+    rest == Some("")
 }

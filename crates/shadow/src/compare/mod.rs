@@ -15,7 +15,10 @@ use flowshift_engine::time::Timestamp;
 pub use ignore::{IgnoreRule, UnknownField};
 pub(crate) use render::unified_diff;
 
-use self::fields::{CLOCK_SLACK_MILLIS, TASK_FIELDS, same_deadline, same_moment, same_variable, show, show_progress};
+use self::fields::{
+    CLOCK_SLACK_MILLIS, TASK_FIELDS, is_same_but_for_ids, same_deadline, same_moment, same_variable, show,
+    show_progress,
+};
 use self::path::Walk;
 use crate::model::{Catalog, Model, may_write};
 use crate::step::{InstanceState, Snapshot, TaskState, Variable, Visit};
@@ -32,7 +35,7 @@ pub(crate) struct Difference {
 }
 
 /// `native` names its instances, tasks and timers by the ids of their counterparts in `flowable`.
-/// Values in it that differ only by the engines' clocks are replaced by Flowable's.
+/// Values in it that differ only by the engines' clocks and ids are replaced by Flowable's.
 pub(crate) fn first_difference(flowable: &Snapshot, native: &mut Snapshot, catalog: &Catalog) -> Option<Difference> {
     let mut twins: HashMap<Name, &mut InstanceState> =
         native.instances.iter_mut().map(|it| (it.id.clone(), it)).collect();
@@ -51,13 +54,22 @@ pub(crate) fn first_difference(flowable: &Snapshot, native: &mut Snapshot, catal
 
 fn align(flowable: &InstanceState, native: &mut InstanceState, model: &Model) {
     let tasks: HashMap<&str, &TaskState> = flowable.tasks.iter().map(|task| (&*task.id, task)).collect();
-    for task in &mut native.tasks {
-        if let Some(original) = tasks.get(&*task.id)
-            && let (Some(a), Some(b)) = (original.due, task.due)
-            && same_deadline((original.created, a), (task.created, b))
-        {
-            task.due = Some(a);
+    let align_text = |original: &Option<Name>, text: &mut Option<Name>| {
+        if original.as_ref().zip(text.as_ref()).is_some_and(|(a, b)| a != b && is_same_but_for_ids(a, b)) {
+            text.clone_from(original);
         }
+    };
+    align_text(&flowable.business_key, &mut native.business_key);
+    align_text(&flowable.name, &mut native.name);
+    for task in &mut native.tasks {
+        let Some(original) = tasks.get(&*task.id) else { continue };
+        if original.due.zip(task.due).is_some_and(|(a, b)| same_deadline((original.created, a), (task.created, b))) {
+            task.due = original.due;
+        }
+        align_text(&original.name, &mut task.name);
+        align_text(&original.description, &mut task.description);
+        align_text(&original.form_key, &mut task.form_key);
+        align_variables(&original.variables, &mut task.variables, flowable, model);
     }
     for timer in &mut native.timers {
         let original = flowable.timers.iter().find(|original| original.id == timer.id);
@@ -65,13 +77,21 @@ fn align(flowable: &InstanceState, native: &mut InstanceState, model: &Model) {
             timer.due = original.due;
         }
     }
-    for variable in native.variables.iter_mut().flatten() {
-        if let Some(original) = flowable.variable(&variable.name)
-            && (same_variable(original, variable)
-                || same_moment(original, variable, CLOCK_SLACK_MILLIS)
-                    && flowable.visits().iter().any(|visit| may_write(&model.deployed, &visit.element, &variable.name)))
+    if let Some((originals, variables)) = flowable.variables.as_ref().zip(native.variables.as_mut()) {
+        align_variables(originals, variables, flowable, model);
+    }
+}
+
+fn align_variables(originals: &[Variable], variables: &mut [Variable], flowable: &InstanceState, model: &Model) {
+    for variable in variables {
+        let Some(original) = Variable::find(originals, &variable.name) else { continue };
+        let is_computed =
+            || flowable.visits().iter().any(|visit| may_write(&model.deployed, &visit.element, &variable.name));
+        if same_variable(original, variable)
+            || same_moment(original, variable, CLOCK_SLACK_MILLIS) && is_computed()
+            || is_same_but_for_ids(&original.to_string(), &variable.to_string())
         {
-            variable.value = original.value.clone();
+            variable.clone_from(original);
         }
     }
 }

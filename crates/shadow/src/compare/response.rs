@@ -6,6 +6,7 @@ use std::cmp::Ordering;
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::value::Json;
 
+use super::fields::is_same_but_for_ids;
 use super::{Difference, IgnoreRule};
 use crate::step::Exchange;
 use crate::twin::Ids;
@@ -46,7 +47,10 @@ pub fn difference(flowable: &Exchange, native: &Answer<'_>, ids: &Ids, ignored: 
     };
     if flowable.status != native.status {
         let described = describe(flowable.status, &flowable.response);
-        return Some(found("status".to_owned(), described, describe(native.status, native.body)));
+        // A read that the native side lacks moves no flow, so the operator may do without it.
+        let field = if native.status == 501 && !flowable.is_write() { "response.notImplemented" } else { "status" };
+        let difference = found(field.to_owned(), described, describe(native.status, native.body));
+        return Some(difference).filter(|_| !ignored.iter().any(|rule| rule.covers(None, field)));
     }
     // A capture may lack a body, and the text of an error is full of Java's internals.
     let expected = flowable.answer().filter(|_| flowable.succeeded())?;
@@ -144,6 +148,7 @@ fn first_unequal(field: &str, a: Option<&Json>, b: Option<&Json>) -> Option<(Str
     }
     let show = |json: Option<&Json>| json.map_or_else(|| "null".to_owned(), Json::to_string);
     match (a, b) {
+        _ if is_same_but_for_ids(&show(a), &show(b)) => None,
         (Some(Json::Object(left)), Some(Json::Object(right))) if a.and_then(variable_name).is_none() => {
             let mut keys = left.iter().chain(right.iter()).map(|(key, _)| key);
             keys.find_map(|key| first_unequal(&format!("response.{key}"), left.get(key), right.get(key)))

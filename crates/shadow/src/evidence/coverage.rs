@@ -35,6 +35,15 @@ impl Coverage {
         Self { total, seen: total - never_seen.len(), never_seen }
     }
 
+    /// Adds a process that the model calls, since a call tree moves as a whole.
+    pub fn add_callee(&mut self, callee: &Definition, covered: &BTreeSet<Name>) {
+        let prefix = format!("{}/", callee.key);
+        let its_own = covered.iter().filter_map(|element| Some(element.strip_prefix(&prefix)?.into())).collect();
+        let Self { total, seen, never_seen } = Self::of(callee, &its_own);
+        (self.total, self.seen) = (self.total + total, self.seen + seen);
+        self.never_seen.extend(never_seen.into_iter().map(|element| format!("{prefix}{element}")));
+    }
+
     /// Rounded down, so that 100 means everything.
     pub fn percent(&self) -> u8 {
         (self.seen * 100).checked_div(self.total).unwrap_or(0) as u8

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use flowshift_engine::definition::Process;
 use flowshift_engine::time::Timestamp;
 use flowshift_runtime::registry::DefinitionRecord;
 use flowshift_runtime::store::StoreError;
@@ -25,7 +26,7 @@ const BINDINGS: &str = "evidence-bindings";
 const REPLICAS: &str = "shadow-replicas";
 
 /// A replica that has been silent this long is taken for dead.
-const SILENCE_MILLIS: i64 = 30_000;
+const SILENCE_MILLIS: i64 = 8000;
 
 /// Whether a version of a definition may move to the native engine.
 pub async fn readiness(runtime: &Runtime, definition: &Arc<DefinitionRecord>) -> Result<Readiness, Error> {
@@ -188,11 +189,12 @@ impl Ledger {
         evidence: &Evidence,
     ) -> Result<(Readiness, Coverage), Error> {
         let blockers = self.runtime.blockers(definition).await?;
-        let model = self.runtime.model(&definition.id).await.ok();
-        let coverage =
-            model.as_ref().map(|model| Coverage::of(&model.definition, &evidence.covered)).unwrap_or_default();
+        let models = self.with_callees(definition).await;
+        let mut coverage =
+            models.first().map(|root| Coverage::of(&root.definition, &evidence.covered)).unwrap_or_default();
+        models.iter().skip(1).for_each(|callee| coverage.add_callee(&callee.definition, &evidence.covered));
         let mut untried_bindings = Vec::new();
-        for binding in model.iter().flat_map(|model| &model.needs.bindings).map(name_of).collect::<Vec<_>>() {
+        for binding in models.iter().flat_map(|model| &model.needs.bindings).map(name_of).collect::<BTreeSet<_>>() {
             if self.get::<Timestamp>(BINDINGS, &binding).await?.is_none() {
                 untried_bindings.push(binding);
             }
@@ -214,6 +216,21 @@ impl Ledger {
             untried_bindings,
         };
         Ok((case.judge(), coverage))
+    }
+
+    /// A definition's model, then the latest of each process that it calls at any depth.
+    async fn with_callees(&self, definition: &DefinitionRecord) -> Vec<Arc<Process>> {
+        let registry = self.runtime.registry();
+        let (mut models, mut seen) = (Vec::new(), BTreeSet::from([definition.id.clone()]));
+        let mut waiting = vec![definition.id.clone()];
+        while let Some(id) = waiting.pop() {
+            // One that cannot be read is a blocker.
+            let Ok(model) = self.runtime.model(&id).await else { continue };
+            let callees = model.needs.callees.iter().filter_map(|key| registry.latest(key, &definition.tenant));
+            waiting.extend(callees.map(|callee| callee.id.clone()).filter(|id| seen.insert(id.clone())));
+            models.push(model);
+        }
+        models
     }
 
     async fn get<T: DeserializeOwned>(&self, hash: &str, field: &str) -> Result<Option<T>, Error> {

@@ -20,7 +20,7 @@ const TURNS_AT_ONCE: usize = 256;
 /// How long a stopping gateway goes on comparing.
 const DRAIN: Duration = Duration::from_secs(10);
 const BOOKKEEPING: Duration = Duration::from_secs(1);
-const HEARTBEAT: Duration = Duration::from_secs(5);
+const HEARTBEAT: Duration = Duration::from_secs(2);
 
 impl Shared {
     /// Runs until the shadow is stopped and has drained.

@@ -143,9 +143,12 @@ impl Follower {
         }
         step.doubt = audit(self.before.as_ref(), &exchanges, &state, &shared.catalog).map(|doubt| match doubt.reason {
             _ if exchanges.iter().any(|it| it.is_write() && it.is_unanswered()) => Reason::NoAnswer.into(),
-            _ if may_be_incomplete || !has_heard => Reason::Dropped.into(),
+            _ if may_be_incomplete => Reason::Dropped.into(),
             _ => doubt,
         });
+        if !has_heard {
+            step.doubt = Some(Reason::Dropped.into());
+        }
         step.calls = shared.calls_between(self.before.as_ref(), &state);
         Ok(Outcome::Step(Step { exchanges, sightings, last: state.has_ended(), state: Some(state), ..step }))
     }

@@ -58,6 +58,9 @@ pub struct Settings {
 pub trait Recorder: Send + Sync {
     /// Must not block. `models` are those that the step needs.
     fn record(&self, step: Step, models: Vec<Arc<Model>>);
+
+    /// Notes that a flow of this definition is not followed, and so will not be recorded.
+    fn skip(&self, definition: &Name);
 }
 
 /// Cheap to clone.

@@ -5,10 +5,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use flowshift_engine::Name;
 use flowshift_engine::time::Timestamp;
-use flowshift_flowable::UpstreamError;
+use flowshift_engine::value::Value;
+use flowshift_engine::{Name, java};
 use flowshift_flowable::upstream::{Page, escape};
+use flowshift_flowable::{Request, UpstreamError};
+use http::Method;
 use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::budget::Allowance;
@@ -20,6 +22,7 @@ use crate::step::{InstanceState, Snapshot, TaskState};
 /// A flow beyond these would take more than its share of the budget.
 const MAX_VISITS: usize = 10_000;
 const MAX_ROWS: usize = 1000;
+const MAX_DECIMALS: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProbeError {
@@ -51,11 +54,17 @@ enum Tables {
 }
 
 impl Tables {
+    fn instances(self) -> &'static str {
+        if self == Self::History { "/history/historic-process-instances" } else { "/runtime/process-instances" }
+    }
+
     fn instance(self, id: &str) -> String {
-        match self {
-            Self::History => format!("/history/historic-process-instances?processInstanceId={}", escape(id)),
-            Self::Runtime => format!("/runtime/process-instances?id={}", escape(id)),
-        }
+        format!(
+            "{}?{}={}",
+            self.instances(),
+            if self == Self::History { "processInstanceId" } else { "id" },
+            escape(id)
+        )
     }
 
     fn activities(self, id: &str) -> String {
@@ -126,6 +135,9 @@ impl Probe<'_> {
         }
         activities.sort_by_cached_key(|activity| (activity.start_time, creation_order(&activity.id)));
         let mut instance = row.into_state(activities.into_iter().map(ActivityRow::into_visit).collect());
+        if !model.source.flowable.dialect().has_big_number_types() {
+            self.decimals(tables, &mut instance, before).await?;
+        }
         instance.tasks = self.tasks(tables, &instance, before).await?;
         self.timers(&mut instance, &model).await?;
         Ok(instance)
@@ -133,6 +145,34 @@ impl Probe<'_> {
 
     async fn instance_row(&mut self, tables: Tables, id: &str) -> Result<Option<InstanceRow>, ProbeError> {
         Ok(self.get::<Page<_>>(&format!("{}&includeProcessVariables=true", tables.instance(id))).await?.data.pop())
+    }
+
+    /// Reads the digits that Flowable 6 keeps in a serialized `BigDecimal`. A variable that was some other object
+    /// the last time is not read again.
+    async fn decimals(
+        &mut self,
+        tables: Tables,
+        instance: &mut InstanceState,
+        before: Option<&InstanceState>,
+    ) -> Result<(), ProbeError> {
+        let was_other = |name: &str| {
+            before.and_then(|it| it.variable(name)).is_some_and(|it| it.is_hidden() && it.decimal.is_none())
+        };
+        let serialized = instance
+            .variables
+            .iter_mut()
+            .flatten()
+            .filter(|it| it.kind.as_deref() == Some("serializable") && !was_other(&it.name));
+        for variable in serialized.take(MAX_DECIMALS) {
+            self.allowance.take().await;
+            let target =
+                format!("{}/{}/variables/{}/data", tables.instances(), escape(&instance.id), escape(&variable.name));
+            let answer = self.definitions.upstream().send(&Request::new(Method::GET, &target)).await?;
+            if let Ok(Value::Decimal(decimal)) = java::read(answer.body()) {
+                variable.decimal = Some(decimal.to_plain_string());
+            }
+        }
+        Ok(())
     }
 
     async fn tasks(

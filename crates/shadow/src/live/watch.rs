@@ -147,6 +147,7 @@ impl Shared {
             let mut evidence = Evidence::default();
             evidence.counts.not_sampled = 1;
             self.book.add(&definition, evidence);
+            self.recorder.iter().for_each(|recorder| recorder.skip(&definition));
         }
     }
 

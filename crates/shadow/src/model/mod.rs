@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use flowshift_engine::definition::{
-    self, Binding, Bound, Definition, Finding, Node, NodeKind, Process, Throw, Trigger, Verdict,
+    self, Binding, Bound, Definition, EndEvent, Finding, Node, NodeKind, Process, Throw, Trigger, Verdict,
 };
 use flowshift_engine::{Dialect, HistoryLevel, Name};
 use flowshift_runtime::registry::{Change, DefinitionRecord, Deployment, Profile};
@@ -18,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use writes::may_write;
 
 use crate::IgnoreRule;
+use crate::step::credentials::is_credential;
 use crate::step::wire;
 
 /// A definition as Flowable deployed it. It is all that a twin needs, and so is part of the recording format.
@@ -77,6 +78,8 @@ pub struct Model {
     /// Whether jobs or other instances can move it, with no request.
     pub moves_by_itself: bool,
     pub(crate) calls_outside: bool,
+    /// Whether its branches cannot affect each other, and so give the same in any order.
+    pub(crate) is_plain: bool,
 }
 
 /// What the comparison knows apart from the traffic: definitions, trial models and ignore rules.
@@ -174,6 +177,7 @@ impl Catalog {
             catches_signals: has(|node| matches!(node.kind.trigger(), Some(Trigger::Signal(_)))),
             has_timers: has(|node| matches!(node.kind.trigger(), Some(Trigger::Timer(_)))),
             moves_by_itself: has(moves_by_itself),
+            is_plain: !has(|node| !is_plain(node)),
             calls_outside: !needs.bindings.is_empty() || has(|node| matches!(node.kind, NodeKind::HttpTask(_))),
             callees: needs.callees.iter().map(ToString::to_string).collect(),
             source,
@@ -235,6 +239,28 @@ impl Catalog {
 }
 
 impl Model {
+    /// Its source, without the secrets that its HTTP tasks spell out in their headers. Twins never compare those.
+    pub fn without_credentials(&self) -> Source {
+        let tasks = self
+            .deployed
+            .nodes()
+            .filter_map(|(_, node)| if let NodeKind::HttpTask(task) = &node.kind { Some(task) } else { None });
+        let fields = tasks.flat_map(|task| &task.fields).filter(|field| field.name.ends_with("Headers"));
+        let headers = fields.flat_map(|field| {
+            field.value.source().lines().filter_map(move |line| Some((field, line.trim(), line.split_once(':')?)))
+        });
+        let secrets = headers.filter(|(field, _, (name, value))| {
+            (field.name.contains("Secure") || is_credential(name)) && !value.contains('{')
+        });
+        let mut source = self.source.clone();
+        for (_, line, (name, _)) in secrets {
+            if let Ok(xml) = str::from_utf8(&source.xml) {
+                source.xml = xml.replace(line, &format!("{name}: redacted")).into();
+            }
+        }
+        source
+    }
+
     async fn deploy(&self, stage: &Runtime) -> Result<(), flowshift_runtime::Error> {
         let Source { id, version, tenant, deployment, xml, .. } = self.source.clone();
         let resource = Name::from(format!("{}.bpmn20.xml", self.source.key));
@@ -277,4 +303,13 @@ fn moves_by_itself(node: &Node) -> bool {
             node.kind,
             NodeKind::ExternalTask(_) | NodeKind::CallActivity(_) | NodeKind::Throw(Throw::Signal { .. })
         )
+}
+
+fn is_plain(node: &Node) -> bool {
+    let by_kind = match &node.kind {
+        NodeKind::UserTask(task) => task.listeners.is_empty(),
+        NodeKind::Start(_) | NodeKind::End(EndEvent::Plain) | NodeKind::SubProcess => true,
+        kind => matches!(kind, NodeKind::ExclusiveGateway | NodeKind::ParallelGateway),
+    };
+    by_kind && node.listeners.is_empty() && node.activity.multi_instance.is_none()
 }

@@ -35,7 +35,7 @@ fn node_writes(node: &Node, variable: &str) -> bool {
             is(task.result_variable.as_deref())
                 || match &task.script {
                     Script::Juel(expression) => calls(expression, variable),
-                    Script::JavaScript(source) => source.contains(variable),
+                    Script::JavaScript(source) => targets(source, variable),
                 }
         }
         NodeKind::CallActivity(call) => call_activity(call, variable),
@@ -77,10 +77,19 @@ fn handler(handler: &Handler, variable: &str) -> bool {
     }
 }
 
-/// An expression writes through `setVariable` and its kin, through a JSON node's methods, or through a bean.
+/// Whether code names the variable as `setVariable` and its kin do, or calls a method that may change a JSON node.
+fn targets(source: &str, variable: &str) -> bool {
+    source.match_indices(variable).any(|(at, _)| {
+        let (before, after) = (&source[..at], &source[at + variable.len()..]);
+        let quoted_after = before.strip_suffix(['"', '\'']).filter(|_| after.starts_with(['"', '\'']));
+        quoted_after.is_some_and(|call| !call.trim_end().ends_with("getVariable(") || source.contains(".put("))
+            || after.starts_with(['.', '['])
+    })
+}
+
 fn calls(expression: &Expression, variable: &str) -> bool {
     let source = expression.source();
-    source.contains('(') && (source.contains(variable) || !expression.inspect(true).beans.is_empty())
+    source.contains('(') && (targets(source, variable) || !expression.inspect(true).beans.is_empty())
 }
 
 fn names(name: &Expression, variable: &str) -> bool {

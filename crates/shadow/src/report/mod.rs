@@ -7,7 +7,7 @@ use flowshift_engine::Name;
 use flowshift_engine::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::evidence::{Counts, Coverage, Evidence, Readiness};
+use crate::evidence::{Counts, Coverage, Evidence, Readiness, Reason, Verdict};
 use crate::model::Model;
 use crate::step::wire;
 
@@ -76,8 +76,12 @@ impl Report {
         Self { totals, notes, definitions, ..Self::default() }
     }
 
-    pub fn has_divergences(&self) -> bool {
-        self.definitions.iter().any(|definition| !definition.evidence.divergences.is_empty())
+    /// Whether flows diverged, or were to be compared on a model that cannot run.
+    pub fn has_findings(&self) -> bool {
+        let is_blocked = |it: &DefinitionReport| it.readiness.as_ref().is_some_and(Readiness::is_blocked);
+        let could_not_run =
+            |it: &DefinitionReport| is_blocked(it) && it.evidence.unverified.contains_key(&Reason::Blocked);
+        self.definitions.iter().any(|it| !it.evidence.divergences.is_empty() || could_not_run(it))
     }
 
     fn with_traffic(&self) -> impl Iterator<Item = &DefinitionReport> {
@@ -86,7 +90,7 @@ impl Report {
 }
 
 impl DefinitionReport {
-    /// A report with no verdict, on the model that the twins ran.
+    /// A report on the model that the twins ran. It has no verdict unless they could not run it.
     pub fn of(model: &Model, evidence: Evidence) -> Self {
         Self {
             id: model.source.id.clone(),
@@ -94,7 +98,8 @@ impl DefinitionReport {
             version: model.source.version,
             tenant: model.source.tenant.clone(),
             trial: model.trial.as_ref().map(|trial| trial.label.clone()),
-            readiness: None,
+            readiness: Some(Readiness { verdict: Verdict::Blocked, missing: model.blockers.clone() })
+                .filter(|it| !it.missing.is_empty()),
             coverage: Coverage::of(&model.native, &evidence.covered),
             evidence,
         }

@@ -118,6 +118,9 @@ pub struct Variable {
     pub kind: Option<Name>,
     #[serde(default, with = "wire::json")]
     pub value: Json,
+    /// The digits of a `serializable` that is a decimal, which Flowable 6 prints as null.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decimal: Option<String>,
 }
 
 impl Snapshot {
@@ -178,7 +181,7 @@ impl Variable {
 impl fmt::Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.kind {
-            Some(kind) if self.is_hidden() => write!(f, "({kind})"),
+            Some(kind) if self.is_hidden() => write!(f, "{} ({kind})", self.decimal.as_deref().unwrap_or("?")),
             Some(kind) => write!(f, "{} ({kind})", self.value),
             None => write!(f, "{}", self.value),
         }

@@ -142,8 +142,9 @@ struct Site<'a> {
 impl Site<'_> {
     fn java(&self, call: &JavaCall, sent_later: &HashSet<Name>) -> JavaAnswer {
         let dialect = self.model.source.flowable.dialect();
-        let value_of = |it: &Variable| {
-            value_from_rest(it.kind.as_deref(), &it.value, dialect, &TimeZone::UTC).filter(|_| !it.is_hidden())
+        let value_of = |it: &Variable| match it.is_hidden() {
+            true => it.decimal.as_ref()?.parse().ok().map(Value::Decimal),
+            false => value_from_rest(it.kind.as_deref(), &it.value, dialect, &TimeZone::UTC),
         };
         if matches!(call.target, Target::Method { .. }) {
             let result = match self.node().map(|node| &node.kind) {

@@ -108,9 +108,21 @@ impl Twin {
             JobKind::Enter => flowable.visits_to(element).nth(passed(false)).map(|visit| visit.started),
             JobKind::Timer { .. } | JobKind::Event { .. } => self.left_at(flowable, rows, job.instance, element),
             _ => {
+                let left = self.left_at(flowable, rows, job.instance, element);
+                // The visit has ended before the job that leaves it runs.
+                if job.kind == JobKind::Leave {
+                    return left.or_else(|| {
+                        flowable
+                            .visits()
+                            .iter()
+                            .filter_map(|it| it.ended)
+                            .max()
+                            .filter(|_| flowable.ended && self.is_dead_end(flowable, element))
+                    });
+                }
                 let mut ends: Vec<_> = flowable.visits_to(element).filter_map(|visit| visit.ended).collect();
                 ends.sort();
-                ends.get(passed(true)).copied()
+                ends.get(passed(true)).copied().or(left)
             }
         }
     }
@@ -128,6 +140,11 @@ impl Twin {
         let flows = model[model.find_node(element)?].outgoing.iter().map(|&flow| &model[flow].id);
         let untaken = flows.filter_map(|flow| flowable.visits_to(flow).nth(rows.visits(instance, flow).count()));
         untaken.map(|visit| visit.started).min()
+    }
+
+    fn is_dead_end(&self, flowable: &InstanceState, element: &str) -> bool {
+        let model = self.model_of(&flowable.definition).map(|model| &model.deployed);
+        model.is_some_and(|model| model.find_node(element).is_some_and(|node| model[node].outgoing.is_empty()))
     }
 
     /// When Flowable can next be expected to move the flow by itself.

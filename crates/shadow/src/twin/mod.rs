@@ -4,12 +4,13 @@
 mod answers;
 mod ids;
 mod jobs;
+mod overlap;
 mod requests;
 mod run;
 mod state;
 mod steer;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
@@ -41,10 +42,14 @@ pub(crate) struct Twin {
     tree: Option<TreeId>,
     ids: Ids,
     sightings: Vec<Sighting>,
+    /// In this step, a request went to one of several executions that look alike.
+    guessed_a_row: bool,
     /// Set if the twin was steered to a state: the tasks that were finished by then, and so cannot be compared.
     steered_past: Option<HashSet<Name>>,
-    /// How long the root's path was by then.
-    steered_visits: usize,
+    /// How long the path of each instance was by then.
+    steered_visits: HashMap<Name, usize>,
+    /// When the state of the last step was read.
+    observed: Timestamp,
 }
 
 impl Twin {
@@ -78,8 +83,10 @@ impl Twin {
             tree: None,
             ids: Ids::default(),
             sightings: Vec::new(),
+            guessed_a_row: false,
             steered_past: None,
-            steered_visits: 0,
+            steered_visits: HashMap::new(),
+            observed: Timestamp::default(),
         })
     }
 
@@ -102,10 +109,17 @@ impl Twin {
         state.instances.iter().all(|instance| self.model_of(&instance.definition).is_some())
     }
 
-    /// The elements of the root instance that the twin has passed since it was last steered.
-    pub fn compared_elements<'a>(&self, native: &'a Snapshot) -> impl Iterator<Item = &'a Name> {
-        let visits = native.instances.first().map_or(&[][..], |root| root.visits());
-        visits.iter().skip(self.steered_visits).map(|visit| &visit.element)
+    /// The elements that the twin has passed since it was last steered. Those of a called process are `KEY/ELEMENT`.
+    pub fn compared_elements(&self, native: &Snapshot) -> Vec<Name> {
+        let mut elements = Vec::new();
+        for (index, instance) in native.instances.iter().enumerate() {
+            let callee = self.model_of(&instance.definition).filter(|_| index > 0).map(|model| &model.source.key);
+            let visits = instance.visits().iter().skip(self.steered_visits.get(&instance.id).copied().unwrap_or(0));
+            elements.extend(visits.map(|visit| {
+                callee.map_or_else(|| visit.element.clone(), |key| format!("{key}/{}", visit.element).into())
+            }));
+        }
+        elements
     }
 
     async fn rows(&self) -> Option<Rows> {

@@ -21,8 +21,12 @@ impl Twin {
             return Some(known);
         }
         let rows = self.paired_rows(step.state.as_ref()).await?;
-        let execution = || rows.execution(id, &self.ids, step.state.as_ref(), &self.sightings);
-        self.ids.native(id).or_else(|| execution().filter(|_| entity == Entity::Execution))
+        if entity != Entity::Execution || self.ids.native(id).is_some() {
+            return self.ids.native(id);
+        }
+        let execution = rows.execution(id, &self.ids, step.state.as_ref(), &self.sightings)?;
+        self.guessed_a_row |= rows.has_double(execution.serial);
+        Some(execution)
     }
 
     /// `row` is the counterpart of the subject's row.
@@ -34,6 +38,10 @@ impl Twin {
         row: Option<RowId>,
     ) -> Response<Bytes> {
         let mut request = exchange.request();
+        // A token does not name its holder, and browsers export no login. The answer to a start does.
+        if request.user.is_none() && matches!(subject, Subject::Start(_)) {
+            request.user = exchange.answer().and_then(|started| Some(started.get("startUserId")?.as_str()?.to_owned()));
+        }
         let mut route = route.clone();
         let native = |id: &str| match subject {
             Subject::Row(_, addressed) if addressed == id => row,

@@ -10,6 +10,7 @@ use http::Method;
 use super::Twin;
 use super::answers::CallLog;
 use super::jobs::JobLog;
+use super::overlap::{Overlap, overlaps_with_writes};
 use crate::compare::Difference;
 use crate::compare::response::{self, Answer};
 use crate::step::{Exchange, Step, Subject};
@@ -92,6 +93,7 @@ impl Twin {
             }
         }
         self.conclude(step, &mut run, jobs).await;
+        self.observed = step.state.as_ref().map_or(self.observed, |state| state.at);
         run
     }
 
@@ -106,7 +108,7 @@ impl Twin {
         run.transitions += jobs.times.len() as u64;
         run.calls = self.answers.take_log();
         let doubts = [
-            (jobs.guessed, Reason::Concurrent),
+            (std::mem::take(&mut self.guessed_a_row) || jobs.guessed, Reason::Concurrent),
             (!run.calls.assumed.is_empty() && run.calls.difference.is_none(), Reason::AssumedAnswer),
         ];
         run.doubt = run.doubt.or(doubts.into_iter().find_map(|(applies, reason)| applies.then_some(reason)));
@@ -137,7 +139,7 @@ impl Twin {
         if run.halted.is_some() {
             return;
         }
-        if overlap.conflicting {
+        if overlap.conflicting || overlap.with_a_success && !self.models.iter().all(|model| model.is_plain) {
             run.doubt.get_or_insert(Reason::Concurrent);
         }
         let Ok(row) = self.prepare(turn, step, run, jobs).await else {
@@ -204,11 +206,16 @@ impl Twin {
             run.reads.matched += 1;
             return true;
         };
+        // What happened before the last probe or after this one is not in the step.
+        let is_in_step = exchange.began() >= self.observed
+            && step.state.as_ref().is_none_or(|state| exchange.ended_at() / 1000 <= state.at.millis());
         // A job's commit does not show in history, so it is not known which side of a read it fell on.
-        let is_unsure = !jobs.times.is_empty()
+        let is_unsure = !is_in_step
+            || !jobs.times.is_empty()
             || self.has_job_due(step.state.as_ref(), Timestamp(i64::MAX)).await
             || self.steered_past.is_some()
-            || difference.field == "response.suspended";
+            || difference.field == "response.suspended"
+            || !is_audited(turn);
         if is_unsure || run.answer.is_some() {
             return false;
         }
@@ -230,6 +237,8 @@ impl Twin {
                 (reschedules || exchange.method == Method::DELETE) && self.ids.native(id).is_some()
             }
             (Subject::Row(Entity::Job, _), _) => false,
+            // One that is gone has no counterpart.
+            (Subject::Row(Entity::Execution, _), _) if exchange.status == 404 => false,
             // Their ids are not paired, and neither moves the flow.
             (_, Resource::Comment | Resource::Event | Resource::Attachment) => false,
             (Subject::Broadcast, _) => exchange.succeeded() && self.models.iter().any(|model| model.catches_signals),
@@ -302,6 +311,18 @@ impl Twin {
     }
 }
 
+/// Whether an outside change to what a read shows would be noticed. Probes do not read comments and the like.
+fn is_audited(turn: &Turn<'_>) -> bool {
+    match turn.route.endpoint.resource {
+        Resource::Comments | Resource::Events | Resource::Attachments | Resource::Subtasks => false,
+        Resource::Collection(list) | Resource::Query(list) => {
+            !matches!(list, List::Details | List::Variables | List::HistoricVariables)
+        }
+        Resource::Links | Resource::HistoricLinks => matches!(turn.subject, Subject::Row(Entity::Task, _)),
+        _ => true,
+    }
+}
+
 fn differing(element: Option<Name>, field: &str, flowable: &str, native: &str, cause: Option<Cause>) -> Differing {
     let (field, flowable, native) = (field.to_owned(), flowable.to_owned(), native.to_owned());
     Differing {
@@ -316,30 +337,4 @@ fn skew(start: &Exchange) -> i64 {
     let started = || start.answer()?.get("startTime")?.as_str()?.parse::<jiff::Timestamp>().ok();
     let after = started().map_or(0, |started| started.as_millisecond() - start.began().millis());
     after - after.clamp(0, i64::from(start.took / 1000) + 1)
-}
-
-#[derive(Clone, Default)]
-struct Overlap {
-    /// With any other write.
-    any: bool,
-    /// With a successful write whose order against this one matters.
-    conflicting: bool,
-}
-
-/// The exchanges are in the order in which they began.
-fn overlaps_with_writes(exchanges: &[Exchange]) -> Vec<Overlap> {
-    let mut overlaps = vec![Overlap::default(); exchanges.len()];
-    let sends_variables =
-        |it: &Exchange| it.target.contains("variables") || it.body.windows(7).any(|word| word == b"\"value\"");
-    for (first, a) in exchanges.iter().enumerate() {
-        for (second, b) in exchanges.iter().enumerate().skip(first + 1).take_while(|(_, b)| a.overlaps(b)) {
-            let both_took_effect = [a, b].iter().all(|it| it.is_write() && it.succeeded());
-            let conflicting = both_took_effect && (a.path() == b.path() || sends_variables(a) || sends_variables(b));
-            for (index, other) in [(first, b), (second, a)] {
-                overlaps[index].any |= other.is_write();
-                overlaps[index].conflicting |= conflicting;
-            }
-        }
-    }
-    overlaps
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use flowshift_engine::state::{self, Activity, Ending, Instance, JobKind, JobQueue, Link, Party, Past, Task};
-use flowshift_engine::value::Json;
+use flowshift_engine::value::{Json, Value};
 use flowshift_engine::{Dialect, Name, RowId, Serial};
 use flowshift_flowable::rest_value;
 use flowshift_runtime::Snapshot as Tree;
@@ -125,6 +125,15 @@ impl Rows {
         by_path.or_else(|| by_sighting().map(|(serial, _)| serial)).map(|serial| self.id(serial))
     }
 
+    /// Whether another execution stands at the same element, and could as well have been meant.
+    pub fn has_double(&self, execution: Serial) -> bool {
+        let Some(row) = self.tree.executions.get(execution) else { return false };
+        self.tree
+            .executions
+            .iter()
+            .any(|(other, it)| other != execution && it.instance == row.instance && it.element == row.element)
+    }
+
     /// The twin's state under Flowable's ids.
     pub fn snapshot(&self, ids: &Ids, dialect: Dialect) -> Snapshot {
         let public = |serial| ids.public(self.id(serial));
@@ -233,9 +242,18 @@ fn task_candidates(instance: &InstanceState) -> impl Iterator<Item = Candidate<'
     })
 }
 
-pub fn printed(name: &Name, value: &flowshift_engine::value::Value, dialect: Dialect) -> Variable {
+pub fn printed(name: &Name, value: &Value, dialect: Dialect) -> Variable {
     let (kind, text) = rest_value(value, dialect);
-    Variable { name: name.clone(), kind: kind.map(Name::from), value: Json::parse(text.as_bytes()).unwrap_or_default() }
+    let decimal = match value {
+        Value::Decimal(decimal) if !dialect.has_big_number_types() => Some(decimal.to_plain_string()),
+        _ => None,
+    };
+    Variable {
+        name: name.clone(),
+        kind: kind.map(Name::from),
+        value: Json::parse(text.as_bytes()).unwrap_or_default(),
+        decimal,
+    }
 }
 
 fn variable(row: &state::Variable, ids: &Ids, dialect: Dialect) -> Variable {

@@ -50,14 +50,15 @@ impl Twin {
         self.answers.take_log();
         self.steered_past =
             Some(state.tasks().filter(|task| task.ended.is_some()).map(|task| task.id.clone()).collect());
-        self.steered_visits = root.visits().len();
+        self.steered_visits = state.instances.iter().map(|it| (it.id.clone(), it.visits().len())).collect();
+        self.observed = state.at;
         let native = self.snapshot(Some(state)).await;
         native.is_some_and(|mut native| first_difference(state, &mut native, &self.catalog).is_none())
     }
 
     async fn start_like(&mut self, root: &InstanceState, now: Timestamp) {
         let variables = root.variables.as_deref().unwrap_or_default();
-        if variables.iter().any(Variable::is_hidden) {
+        if variables.iter().any(|it| it.is_hidden() && it.decimal.is_none()) {
             return;
         }
         self.set_clock(root.visits().first().map_or(now, |visit| visit.started));
@@ -168,8 +169,12 @@ impl Twin {
 /// The REST API takes variables in the form in which it prints them.
 fn as_sent<'a>(variables: impl Iterator<Item = &'a Variable>) -> Json {
     let sent = |it: &Variable| {
-        let kind = it.kind.clone().map_or(Json::Null, Json::String);
-        Json::from_iter([("name", Json::String(it.name.clone())), ("type", kind), ("value", it.value.clone())])
+        // Flowable 6 makes a decimal of a fraction that has no type.
+        let (kind, value) = match it.decimal.as_ref().and_then(|digits| Json::parse(digits.as_bytes()).ok()) {
+            Some(number) => (Json::Null, number),
+            None => (it.kind.clone().map_or(Json::Null, Json::String), it.value.clone()),
+        };
+        Json::from_iter([("name", Json::String(it.name.clone())), ("type", kind), ("value", value)])
     };
     variables.map(sent).collect::<Vec<_>>().into()
 }

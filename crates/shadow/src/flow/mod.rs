@@ -1,17 +1,19 @@
 //! The comparison of one flow, step by step. It has no clock and no network: the live shadow and replay feed it alike.
 
+mod finding;
+
 use std::sync::Arc;
 
 use flowshift_engine::Name;
 use flowshift_engine::time::Timestamp;
-use flowshift_engine::value::Json;
 
+use self::finding::Finding;
 use crate::compare::{Difference, first_difference, unified_diff};
 use crate::evidence::{Divergence, Evidence, Example, OutsideChange, Reason};
 use crate::model::{Catalog, Model};
 use crate::step::{Doubt, Snapshot, Step, Subject};
 use crate::text::shorten;
-use crate::twin::{Cause, Run, Twin};
+use crate::twin::{Run, Twin};
 
 /// How often a lost twin is rebuilt in vain before the flow is given up.
 const MAX_REBUILDS: u8 = 3;
@@ -143,6 +145,9 @@ impl Flow {
     fn skip(&self, step: &Step, reason: Reason, evidence: &mut Evidence) {
         let writes = step.exchanges.iter().filter(|exchange| exchange.is_write()).count();
         evidence.add_unverified(reason, writes as u64);
+        if step.abandoned && writes == 0 && reason != Reason::AfterDivergence {
+            *evidence.unverified.entry(reason).or_default() += 1;
+        }
         evidence.counts.reads.unverified += (step.exchanges.len() - writes) as u64;
     }
 
@@ -205,10 +210,12 @@ impl Flow {
             evidence.add_unverified(Reason::NoHistory, run.transitions - shown);
             self.standing = Standing::Unverified;
         }
-        let hidden = instances.flat_map(|instance| instance.variables.iter().flatten()).filter(|it| it.is_hidden());
+        let hidden = instances
+            .flat_map(|instance| instance.variables.iter().flatten())
+            .filter(|it| it.is_hidden() && it.decimal.is_none());
         evidence.hidden_values.extend(hidden.map(|variable| variable.name.clone()));
         if let (Ok(twin), Some(native), true) = (&self.twin, native, shows_the_past) {
-            evidence.covered.extend(twin.compared_elements(native).cloned());
+            evidence.covered.extend(twin.compared_elements(native));
         }
     }
 
@@ -268,48 +275,4 @@ impl Flow {
 
 fn time_of(step: &Step) -> Timestamp {
     Timestamp(step.at().unwrap_or_default().div_euclid(1000))
-}
-
-/// The one difference of a step that is reported.
-struct Finding {
-    difference: Difference,
-    exchange: Option<usize>,
-    is_read: bool,
-}
-
-impl Finding {
-    /// The state says most about where the engines parted, unless it differs only because the twin refused a request.
-    fn choose(step: &Step, run: &mut Run, in_state: Option<Difference>) -> Option<Self> {
-        // A call that differs comes first, unless the twin made it on a path that Flowable did not take.
-        if let Some(difference) =
-            run.calls.difference.take().filter(|_| in_state.as_ref().is_none_or(|it| it.field != "path"))
-        {
-            return Some(Self { difference, exchange: None, is_read: false });
-        }
-        let refused = run.halted.take_if(|halted| {
-            let stood_still = in_state
-                .as_ref()
-                .is_none_or(|it| it.field == "path" && it.native.starts_with("waits") || it.field == "task");
-            stood_still && matches!(&*halted.difference.field, "status" | "job")
-        });
-        let in_answers = match (refused, in_state) {
-            (None, Some(mut difference)) => {
-                let name = difference.field.strip_prefix("variable.").map(|name| Json::String(name.into()).to_string());
-                let sends_it = |cause: &&Cause| {
-                    let body = str::from_utf8(&step.exchanges[cause.exchange].body).unwrap_or_default();
-                    name.as_ref().is_some_and(|name| body.contains(name))
-                };
-                let sender = run.writes.iter().rfind(sends_it);
-                let cause = sender.or(run.writes.last());
-                difference.element = difference.element.or_else(|| cause?.element.clone());
-                let exchange = cause.filter(|_| sender.is_some() || run.transitions == 1).map(|cause| cause.exchange);
-                return Some(Self { difference, exchange, is_read: false });
-            }
-            (refused, _) => run.answer.take().or(refused).or(run.halted.take())?,
-        };
-        let mut difference = in_answers.difference;
-        let causes = in_answers.cause.iter().chain(run.writes.last());
-        difference.element = difference.element.or_else(|| causes.filter_map(|cause| cause.element.clone()).next());
-        Some(Self { difference, exchange: in_answers.cause.map(|cause| cause.exchange), is_read: in_answers.is_read })
-    }
 }
