@@ -1,6 +1,6 @@
 //! Compares two answers field by field and in order, with ids mapped and the present time masked.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bytes::Bytes;
 use flowshift_engine::Dialect;
@@ -46,6 +46,9 @@ pub struct Ids {
     flowable: HashMap<String, String>,
 }
 
+/// Flowable's rows and the native ones, by their masked text.
+type Alike<'a> = BTreeMap<String, [Vec<&'a String>; 2]>;
+
 impl Ids {
     pub fn for_native(&self, text: &str) -> String {
         map_ids(text, |id| self.native.get(id).map_or(id, String::as_str).to_owned())
@@ -83,15 +86,22 @@ impl Ids {
 
     fn compare_json(&mut self, flowable: &Json, native: &Json) -> Result<(), String> {
         let (expected, found) = (rows(flowable), rows(native));
-        while self.learn(&expected, &found) {}
-        let [mut expected, mut found] =
-            [expected, found].map(|rows| rows.iter().map(|row| self.mask(row)).collect::<Vec<_>>());
-        for row in expected.clone() {
-            if let Some(position) = found.iter().position(|other| *other == row) {
-                found.remove(position);
-                expected.remove(expected.iter().position(|other| *other == row).unwrap());
+        let alike = loop {
+            let mut alike: Alike<'_> = BTreeMap::new();
+            for (side, rows) in [&expected, &found].into_iter().enumerate() {
+                rows.iter().for_each(|row| alike.entry(self.mask(row)).or_default()[side].push(row));
             }
-        }
+            if !self.learn(&alike) {
+                break alike;
+            }
+        };
+        let [expected, found] = [0, 1].map(|side| {
+            alike
+                .iter()
+                .filter(|(_, rows)| rows[side].len() > rows[1 - side].len())
+                .map(|(row, _)| row.clone())
+                .collect::<Vec<_>>()
+        });
         if expected.is_empty() && found.is_empty() {
             return Ok(());
         }
@@ -99,13 +109,11 @@ impl Ids {
     }
 
     /// Pairs the ids of rows that no other row looks like. Whether it learnt anything.
-    fn learn(&mut self, flowable: &[String], native: &[String]) -> bool {
-        let mut alike: HashMap<String, [Vec<&String>; 2]> = HashMap::new();
-        for (side, rows) in [flowable, native].into_iter().enumerate() {
-            rows.iter().for_each(|row| alike.entry(self.mask(row)).or_default()[side].push(row));
-        }
+    fn learn(&mut self, alike: &Alike<'_>) -> bool {
         let known = self.native.len();
-        for [flowable, native] in alike.into_values().filter(|sides| sides.iter().all(|rows| rows.len() == 1)) {
+        let is_telling =
+            |(row, sides): &(&String, &[Vec<_>; 2])| row.contains("<id>") && sides.iter().all(|rows| rows.len() == 1);
+        for (_, [flowable, native]) in alike.iter().filter(is_telling) {
             for (theirs, ours) in ids_in(flowable[0]).into_iter().zip(ids_in(native[0])) {
                 if theirs != ours && !self.native.contains_key(&theirs) && !self.flowable.contains_key(&ours) {
                     self.native.insert(theirs.clone(), ours.clone());
@@ -152,7 +160,7 @@ fn text(json: &Json, field: &str) -> String {
         Json::Number(_) if field.ends_with("InMillis") => "<millis>".into(),
         Json::String(_) if field == "correlationId" => "<correlation>".into(),
         Json::String(text) if field == "exceptionMessage" && text.contains("expression") => "<exception>".into(),
-        Json::String(time) if field != "value" => {
+        Json::String(time) if field != "value" && time.get(10..11) == Some("T") => {
             match time.parse::<jiff::Timestamp>().map(|time| time.duration_since(jiff::Timestamp::now())) {
                 Ok(distance) if distance.as_hours().abs() < 1000 => {
                     let shape = time.replace(|c: char| c.is_ascii_digit(), "0");

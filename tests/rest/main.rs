@@ -22,6 +22,7 @@ macro_rules! on_both_versions {
 mod compare;
 mod docs;
 mod filters;
+mod garbage;
 mod http;
 mod identity;
 mod instances;

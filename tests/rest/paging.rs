@@ -42,8 +42,12 @@ impl Native {
 
     async fn send(&self, sent: Sent) -> Value {
         let Sent { method, target, content_type, body } = sent;
-        let request =
-            Request { content_type, body: body.into(), ..Request::new(method.parse().unwrap(), &format!("/{target}")) };
+        let request = Request {
+            content_type,
+            body: body.into(),
+            user: Some("ann".into()),
+            ..Request::new(method.parse().unwrap(), &format!("/{target}"))
+        };
         let response = self.api.handle(&request).await;
         assert!(response.status().is_success(), "{target}: {response:?}");
         serde_json::from_slice(response.body()).unwrap_or_default()
@@ -130,12 +134,17 @@ async fn pages_from_indexes_agree_with_a_full_search() {
         "runtime/process-instances?sort=startTime&withoutTenantId=true",
         "runtime/process-instances?processDefinitionKey=p&tenantId=t&order=desc",
         "history/historic-process-instances?finished=false&sort=startTime",
-        "history/historic-process-instances?finished=true",
+        "history/historic-process-instances?finished=true&sort=startTime&order=desc",
+        "history/historic-process-instances?finished=true&processDefinitionKey=p&tenantId=t",
+        "history/historic-process-instances?finished=false&processDefinitionKey=p",
+        "history/historic-process-instances?startedBy=ann",
+        "runtime/process-instances?startedBy=ann",
         "history/historic-task-instances?taskAssignee=ann",
     ] {
-        let searched = native.all_ids(&format!("{list}&tenantIdLike=%25"), 1000).await;
+        let searched = native.get(&format!("{list}&tenantIdLike=%25&size=1000")).await;
+        let searched: Vec<String> = searched["data"].as_array().unwrap().iter().map(id).collect();
         assert!(!searched.is_empty(), "{list}");
-        assert_eq!(native.all_ids(list, 87).await, searched, "{list}");
+        assert_eq!(native.all_ids(list, if searched.len() < 40 { 3 } else { 137 }).await, searched, "{list}");
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::pair::{Pair, Sent, id};
 use crate::tasks::{another_task, in_history, open_task};
 
-on_both_versions!(scopes, binary_values);
+on_both_versions!(scopes, asynchronous_writes, binary_values);
 
 /// The instance, its child execution and its task.
 async fn holders(pair: &mut Pair) -> [String; 4] {
@@ -60,6 +60,24 @@ async fn scopes(pair: &mut Pair) {
     for holder in ["tasks", "process-instances", "executions"] {
         pair.get(&format!("runtime/{holder}/absent/variables")).await;
         pair.post(&format!("runtime/{holder}/absent/variables"), "[]").await;
+    }
+}
+
+async fn asynchronous_writes(pair: &mut Pair) {
+    open_task(pair).await;
+    let holders = holders(pair).await;
+    for holder in [&holders[0], &holders[2]] {
+        for (method, below, body) in [
+            ("POST", "", json!([{"name": "a", "value": 1}])),
+            ("POST", "", json!([{"name": "a", "value": 2}])),
+            ("PUT", "", json!([{"name": "a", "value": 3}, {"name": "b", "value": 4}])),
+            ("PUT", "/a", json!({"name": "a", "value": 5})),
+            ("PUT", "/absent", json!({"name": "absent", "value": 6})),
+        ] {
+            pair.send(Sent::new(method, &format!("{holder}/variables-async{below}")).json(body)).await;
+            pair.settle(holders[0].rsplit('/').next().unwrap()).await;
+            pair.get(&format!("{holder}/variables")).await;
+        }
     }
 }
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use flowshift_engine::command::InstanceCommand;
-use flowshift_engine::{Command, Serial};
+use flowshift_engine::{Command, Error as EngineError, Serial};
+use flowshift_runtime::Error as RuntimeError;
 use flowshift_runtime::index::{Selection, Term};
 use flowshift_runtime::query::{Entry, Found};
 use flowshift_runtime::registry::{Change, DefinitionRecord};
@@ -137,6 +138,8 @@ pub async fn change_instances(
             })
         });
         let results: Vec<_> = changes.buffer_unordered(AT_ONCE).map(|result| result.map(drop)).collect().await;
-        results.into_iter().collect::<Result<(), _>>()?;
+        let is_gone =
+            |result: &Result<(), RuntimeError>| matches!(result, Err(RuntimeError::Engine(EngineError::NotFound(_))));
+        results.into_iter().filter(|result| !is_gone(result)).collect::<Result<(), _>>()?;
     }
 }

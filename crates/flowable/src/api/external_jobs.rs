@@ -1,10 +1,12 @@
 //! What external workers call (`ExternalWorkerAcquireJobResource`, `ExternalWorkerUnacquireJobResource`).
 
+use std::collections::HashMap;
+
 use flowshift_engine::command::JobCommand;
-use flowshift_engine::{Command, Error as EngineError, Name, RowId};
+use flowshift_engine::{Command, Error as EngineError, Name, RowId, TreeId};
+use flowshift_runtime::Error as RuntimeError;
 use flowshift_runtime::index::{Selection, Term};
 use flowshift_runtime::query::{Column, Condition, Found, Query, Test, View};
-use flowshift_runtime::{Applied, Error as RuntimeError};
 use futures_util::future::join_all;
 
 use super::call::{AT_ONCE, no_content, ok};
@@ -13,7 +15,10 @@ use super::{Answer, Call};
 use crate::List;
 use crate::error::{Label, Result, bad_request};
 use crate::route::Resource;
-use crate::wire::Object;
+use crate::wire::{Object, Writer};
+
+/// After so many refusals, an acquire leaves a tree alone: its exclusive jobs are all waiting for the same one.
+const MOST_REFUSALS: usize = 32;
 
 pub async fn acquire(call: &Call<'_>) -> Answer {
     let body = call.body()?;
@@ -31,49 +36,56 @@ pub async fn acquire(call: &Call<'_>) -> Answer {
         None | Some("bpmn") => lock_jobs(call, topic, wanted, &JobCommand::Acquire { worker, until }).await?,
         Some(_) => Vec::new(),
     };
-    let style = Style::of(List::ExternalJobs);
-    ok(|out| {
-        out.array(&acquired, |out, (job, applied)| {
-            let variables = applied.outcome.variables.iter().map(|(name, value)| Shown { name, value, scope: None });
-            out.object(|out| {
-                call.write_row_fields(out, View::live(&applied.snapshot, &call.registry), job.serial, &style);
-                out.key("variables")
-                    .array(in_hash_order(variables), |out, variable| call.write_variable(out, variable, None));
-            });
-        });
-    })
+    ok(|out| out.array(&acquired, |out, job| out.raw(job)))
 }
 
-/// A job that another worker has just taken, or whose instance is busy, is passed over for the next.
-async fn lock_jobs(call: &Call<'_>, topic: Name, wanted: usize, lock: &JobCommand) -> Result<Vec<(RowId, Applied)>> {
+/// The locked jobs as JSON. One that another worker has just taken, or whose instance is busy, is passed over.
+async fn lock_jobs(call: &Call<'_>, topic: Name, wanted: usize, lock: &JobCommand) -> Result<Vec<String>> {
     call.runtime.refresh().await?;
     let free = Selection { until: Some(call.runtime.now()), ..Selection::of(Term::Topic(topic)) };
     let mut scan = call.runtime.scan(&free, wanted);
     let (mut acquired, mut failure) = (Vec::new(), None);
+    let mut refusals: HashMap<TreeId, usize> = HashMap::new();
     while acquired.len() < wanted {
-        let jobs = match scan.take(AT_ONCE.min(wanted - acquired.len())).await {
-            Ok(jobs) if jobs.is_empty() => break,
-            Ok(jobs) => jobs,
-            Err(error) => {
-                failure = Some(error);
-                break;
-            }
-        };
-        let attempts = jobs
-            .iter()
-            .map(|job| call.runtime.execute(job.tree, Command::Job(job.serial, lock.clone()), call.user.as_ref()));
-        for (job, attempt) in jobs.iter().zip(join_all(attempts).await) {
+        let mut jobs = scan.take(AT_ONCE.min(wanted - acquired.len())).await.unwrap_or_else(|error| {
+            failure = Some(error);
+            Vec::new()
+        });
+        if jobs.is_empty() {
+            break;
+        }
+        jobs.retain(|job| refusals.get(&job.tree).is_none_or(|refusals| *refusals < MOST_REFUSALS));
+        for (job, attempt) in jobs.iter().zip(join_all(jobs.iter().map(|job| lock_job(call, *job, lock))).await) {
             match attempt {
-                Ok(applied) => acquired.push((*job, applied)),
+                Ok(json) => acquired.push(json),
                 Err(
                     RuntimeError::Engine(EngineError::Conflict(_) | EngineError::NotFound(_)) | RuntimeError::NotOwned,
-                ) => {}
+                ) => {
+                    *refusals.entry(job.tree).or_default() += 1;
+                }
                 Err(error) => failure = Some(error),
             }
         }
     }
     // Jobs that are locked must reach their worker, whatever happened to others.
     failure.filter(|_| acquired.is_empty()).map_or(Ok(acquired), |error| Err(error.into()))
+}
+
+/// The job is written out at once: a tree that is still held would have to be copied for its next job.
+async fn lock_job(call: &Call<'_>, job: RowId, lock: &JobCommand) -> Result<String, RuntimeError> {
+    let applied = call.runtime.execute(job.tree, Command::Job(job.serial, lock.clone()), call.user.as_ref()).await?;
+    let variables = applied.outcome.variables.iter().map(|(name, value)| Shown { name, value, scope: None });
+    let mut out = Writer::default();
+    out.object(|out| {
+        call.write_row_fields(
+            out,
+            View::live(&applied.snapshot, &call.registry),
+            job.serial,
+            &Style::of(List::ExternalJobs),
+        );
+        out.key("variables").array(in_hash_order(variables), |out, variable| call.write_variable(out, variable, None));
+    });
+    Ok(out.into_string())
 }
 
 /// A worker's word on a job that it holds.

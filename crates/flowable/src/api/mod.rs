@@ -129,6 +129,7 @@ fn dispatch<'a>(call: &'a Call<'a>, route: &'a Route) -> BoxFuture<'a, Answer> {
         (Variable, GET) => variables::get(call, holder).boxed(),
         (Variable, PUT) => variables::update(call, holder).boxed(),
         (Variable, _) => variables::delete(call, holder).boxed(),
+        (VariablesAsync | VariableAsync, _) => variables::write_async(call, holder).boxed(),
         (VariableData, _) => variables::data(call, holder).boxed(),
         (RowData(list), _) => history::row_data(call, list).boxed(),
         (HistoricVariableData, _) => history::variable_data(call, historic).boxed(),

@@ -5,7 +5,7 @@ use flowshift_engine::{Name, java};
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method, StatusCode};
 
-use super::call::{OCTETS, json, no_content, ok};
+use super::call::{OCTETS, empty, json, no_content, ok};
 use super::render::Shown;
 use super::variable_scopes::Scopes;
 use super::{Answer, Call};
@@ -117,6 +117,16 @@ pub async fn update(call: &Call<'_>, holder: List) -> Answer {
         false => Err(bad_request("Variable name in the body should be equal to the name used in the requested URL.")),
     });
     write_one(call, holder, sent, StatusCode::OK).await
+}
+
+/// Flowable leaves the write to a job. Here that job has always run by the time of the answer.
+pub async fn write_async(call: &Call<'_>, holder: List) -> Answer {
+    if let [_, _name] = call.arguments {
+        update(call, holder).await?;
+        return no_content();
+    }
+    write_many(call, holder).await?;
+    empty(if holder == List::Instances { StatusCode::CREATED } else { StatusCode::NO_CONTENT })
 }
 
 /// With the status 201 the variable must be new; otherwise it must exist. An unknown holder outranks a bad body.

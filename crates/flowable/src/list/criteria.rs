@@ -140,6 +140,9 @@ fn column_test(rule: Rule, given: &Given<'_>) -> Result<Option<(Column, Test)>> 
         Rule::IsNot(column) => Some((column, Test::OtherThan(given.text()?.into_owned()))),
         Rule::Like(column) => Some((column, Test::Like(Pattern::new(&given.text()?, false)))),
         Rule::LikeIgnoringCase(column) => Some((column, Test::Like(Pattern::new(&given.text()?, true)))),
+        Rule::Number(..) if given.list == List::Definitions && given.integer()? <= Some(0) => {
+            return Err(bad_request("version must be positive"));
+        }
         Rule::Number(column, how) => given.integer()?.map(|number| (column, Test::Compare(how, number.into()))),
         Rule::Time(column, how) => given.time()?.map(|time| (column, Test::Compare(how, time.into()))),
         Rule::OneOf(column, when_empty) => listed(when_empty)?.map(|texts| (column, Test::OneOf(texts))),

@@ -30,6 +30,8 @@ pub enum Resource {
     Stacktrace(List),
     Variables,
     Variable,
+    VariablesAsync,
+    VariableAsync,
     VariableData,
     HistoricVariableData,
     Links,
@@ -127,7 +129,6 @@ const fn at(template: &'static str, letters: &'static str, resource: Resource) -
 }
 
 const ASYNC_HISTORY: &str = "asynchronous history";
-const ASYNC_VARIABLES: &str = "asynchronous variable writes";
 const BATCHES: &str = "batches";
 const DECISIONS: &str = "decision tables";
 const DIAGRAMS: &str = "diagrams";
@@ -162,8 +163,8 @@ pub static ENDPOINTS: &[Endpoint] = &[
     at("runtime/process-instances/{id}/variables", "GPUD", Variables),
     at("runtime/process-instances/{id}/variables/{name}", "GUD", Variable),
     at("runtime/process-instances/{id}/variables/{name}/data", "G", VariableData),
-    at("runtime/process-instances/{id}/variables-async", "PU", Missing(ASYNC_VARIABLES)).since(Dialect::V7),
-    at("runtime/process-instances/{id}/variables-async/{name}", "U", Missing(ASYNC_VARIABLES)).since(Dialect::V7),
+    at("runtime/process-instances/{id}/variables-async", "PU", VariablesAsync).since(Dialect::V7),
+    at("runtime/process-instances/{id}/variables-async/{name}", "U", VariableAsync).since(Dialect::V7),
     at("runtime/process-instances/{id}/change-state", "P", ChangeState),
     at("runtime/process-instances/{id}/diagram", "G", Missing(DIAGRAMS)),
     at("runtime/process-instances/{id}/evaluate-conditions", "P", Missing("conditional events")),
@@ -177,8 +178,8 @@ pub static ENDPOINTS: &[Endpoint] = &[
     at("runtime/executions/{id}/variables", "GPUD", Variables),
     at("runtime/executions/{id}/variables/{name}", "GUD", Variable),
     at("runtime/executions/{id}/variables/{name}/data", "G", VariableData),
-    at("runtime/executions/{id}/variables-async", "PU", Missing(ASYNC_VARIABLES)).since(Dialect::V7),
-    at("runtime/executions/{id}/variables-async/{name}", "U", Missing(ASYNC_VARIABLES)).since(Dialect::V7),
+    at("runtime/executions/{id}/variables-async", "PU", VariablesAsync).since(Dialect::V7),
+    at("runtime/executions/{id}/variables-async/{name}", "U", VariableAsync).since(Dialect::V7),
     at("runtime/executions/{id}/activities", "G", ActiveActivities),
     at("runtime/executions/{id}/change-state", "P", ChangeState),
     at("runtime/signals", "P", Signals),

@@ -152,7 +152,10 @@ impl<'a> Members<'a> {
 
     fn historic_instance(&mut self, serial: Serial, row: &Instance) {
         let terms = [Term::HistoricInstances, Term::HistoricDefinition(row.definition.clone())];
-        for term in terms.into_iter().chain(row.business_key.clone().map(Term::HistoricBusinessKey)) {
+        let (key, starter) = (row.business_key.clone(), row.start_user.clone());
+        for term in
+            terms.into_iter().chain(key.map(Term::HistoricBusinessKey)).chain(starter.map(Term::HistoricStarter))
+        {
             self.file(&term, serial, row.started);
         }
     }

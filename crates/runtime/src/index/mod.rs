@@ -41,6 +41,8 @@ pub enum Term {
     HistoricInstances,
     HistoricDefinition(Name),
     HistoricBusinessKey(Name),
+    /// Running and finished instances that this user started.
+    HistoricStarter(Name),
     /// The roots of trees in which a finished task had this assignee. Erased tasks leave their entry behind.
     HistoricAssignee(Name),
     /// Open and finished stand-alone tasks that are the root of their tree.
@@ -89,6 +91,7 @@ impl Term {
             Self::HistoricInstances => (Shelf::History, b'i', ""),
             Self::HistoricDefinition(id) => (Shelf::History, b'd', id),
             Self::HistoricBusinessKey(key) => (Shelf::History, b'k', key),
+            Self::HistoricStarter(user) => (Shelf::History, b'u', user),
             Self::HistoricAssignee(user) => (Shelf::History, b'a', user),
             Self::HistoricLoneTasks => (Shelf::History, b't', ""),
         }

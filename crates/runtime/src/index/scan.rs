@@ -1,11 +1,13 @@
 //! Reads an index across tenants and partitions, as one sorted stream.
 
 use std::cmp::Ordering;
-use std::collections::{BinaryHeap, VecDeque};
+use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 use std::ops::Bound;
 
+use flowshift_engine::state::Party;
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Name, RowId};
+use futures_util::future::{try_join, try_join_all};
 
 use super::{Filing, NOT_IN_TEXT, Order, Term, row_of, time_key};
 use crate::store::{Range, Shard, Store, StoreError};
@@ -45,12 +47,24 @@ impl Runtime {
 
     /// The exact number of selected rows. The terms must not overlap, except that candidates may.
     pub async fn count(&self, selection: &Selection) -> Result<u64, Error> {
-        let (sole, shared) = (self.ranges(selection, Filing::Sole), self.ranges(selection, Filing::Shared));
-        let candidates = selection.terms.iter().filter(|term| matches!(term, Term::Candidate(_))).count();
-        let (counted, read) = if candidates > 1 { (sole, shared) } else { ([sole, shared].concat(), Vec::new()) };
-        let counted: Vec<Range> = counted.into_iter().map(|(range, _)| range).collect();
-        let mut total = self.store().count(&counted).await?;
-        let mut scan = Scan::new(self.store(), read, false, usize::MAX);
+        let count = async |selection: &Selection, filing| {
+            let ranges: Vec<Range> = self.ranges(selection, filing).into_iter().map(|(range, _)| range).collect();
+            self.store().count(&ranges).await
+        };
+        let candidates: BTreeSet<&Party> = selection
+            .terms
+            .iter()
+            .filter_map(|term| if let Term::Candidate(party) = term { Some(party) } else { None })
+            .collect();
+        let each = |party: &Party| Selection { terms: vec![Term::Candidate(party.clone())], ..selection.clone() };
+        let each: Vec<Selection> = candidates.into_iter().map(each).collect();
+        let shared = try_join_all(each.iter().map(|selection| count(selection, Filing::Shared)));
+        let (mut total, shared) = try_join(count(selection, Filing::Sole), shared).await?;
+        // A task can be counted twice only if two of the terms have tasks with several candidates.
+        if shared.iter().filter(|count| **count > 0).count() < 2 {
+            return Ok(total + shared.iter().sum::<u64>());
+        }
+        let mut scan = Scan::new(self.store(), self.ranges(selection, Filing::Shared), false, usize::MAX);
         while scan.next().await?.is_some() {
             total += 1;
         }

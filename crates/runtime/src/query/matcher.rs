@@ -15,8 +15,8 @@ pub struct Matcher<'a> {
 }
 
 impl<'a> Matcher<'a> {
-    pub fn new(view: View<'a>, conditions: impl IntoIterator<Item = &'a Condition>) -> Self {
-        Self { view, conditions: conditions.into_iter().map(|condition| (condition, OnceCell::new())).collect() }
+    pub fn new(view: View<'a>, conditions: &'a [Condition]) -> Self {
+        Self { view, conditions: conditions.iter().map(|condition| (condition, OnceCell::new())).collect() }
     }
 
     pub fn accepts(&self, record: &Record<'_>) -> bool {

@@ -9,6 +9,7 @@ mod condition;
 mod entry;
 mod form;
 mod history;
+mod indexed;
 mod like;
 mod matcher;
 mod page;

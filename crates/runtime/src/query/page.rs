@@ -4,23 +4,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use flowshift_engine::{RowId, Serial, TreeId};
-use futures_util::future::{try_join, try_join_all};
+use futures_util::future::try_join_all;
 
 use super::matcher::Matcher;
 use super::plan::{self, Pass, Plan, Reach};
 use super::ranking::{Ranked, Ranking};
 use super::view::is_kept;
-use super::{Column, Condition, Found, List, Loaded, Page, Query, Record, Test, View};
-use crate::index::{Selection, Term};
+use super::{Condition, Found, List, Loaded, Page, Query, Record, View};
 use crate::registry::Registry;
 use crate::{Error, Runtime};
 
 /// How many members of an index are followed to their trees at a time.
-const BATCH: usize = 256;
+pub(super) const BATCH: usize = 256;
 /// Past this offset the rows that lead are remembered by id, and the page's trees are loaded again.
 const NEAR_START: usize = 256;
-/// With more suspended tasks and sub-tasks than this, an index is no longer corrected for them.
-const MOST_EXCEPTIONS: usize = 10_000;
 
 impl Runtime {
     pub async fn query(&self, query: &Query) -> Result<Page, Error> {
@@ -52,10 +49,10 @@ impl Runtime {
     }
 }
 
-struct Search<'a> {
-    runtime: &'a Runtime,
-    query: &'a Query,
-    registry: &'a Registry,
+pub(super) struct Search<'a> {
+    pub runtime: &'a Runtime,
+    pub query: &'a Query,
+    pub registry: &'a Registry,
 }
 
 impl Search<'_> {
@@ -73,87 +70,11 @@ impl Search<'_> {
         Ok(plans.swap_remove(best))
     }
 
-    /// Loads no tree but those of the page. `None` if the index does not answer the whole query.
-    async fn page_from_index(&self, plan: &Plan) -> Result<Option<Page>, Error> {
-        let Query { start, size, .. } = *self.query;
-        let Some(selection) = plan.ordered(self.query) else { return Ok(None) };
-        let Some(excluded) = self.exceptions(plan, &selection).await? else { return Ok(None) };
-        let rows = async {
-            let mut scan = self.runtime.scan(&selection, start.saturating_add(size));
-            let (mut rows, mut ids, mut skipped) = (Vec::new(), Vec::new(), 0);
-            // A row that changed since the index was read is dropped, and the next takes its place.
-            while rows.len() < size {
-                let next = scan.next().await?;
-                match next {
-                    Some(id) if excluded.contains(&id) => {}
-                    Some(_) if skipped < start => skipped += 1,
-                    _ => ids.extend(next),
-                }
-                if next.is_none() || ids.len() == BATCH.min(size - rows.len()) {
-                    rows.extend(self.load_rows(&std::mem::take(&mut ids), self.query.conditions.iter()).await?);
-                }
-                if next.is_none() {
-                    break;
-                }
-            }
-            Ok(rows)
-        };
-        let (rows, count) = try_join(rows, self.runtime.count(&selection)).await?;
-        let rows: Vec<Found> = rows.into_iter().map(|(_, found)| found).collect();
-        let shown = if rows.is_empty() { 0 } else { start + rows.len() };
-        Ok(Some(Page { rows, total: count.saturating_sub(excluded.len() as u64).max(shown as u64) }))
-    }
-
-    /// The members of the selection that fail the conditions which it does not answer. `None` if they are not few.
-    async fn exceptions(&self, plan: &Plan, selection: &Selection) -> Result<Option<BTreeSet<RowId>>, Error> {
-        let conditions = &self.query.conditions;
-        let is_tasks = matches!(self.query.list, List::Tasks | List::HistoricTasks);
-        let mut spares_usual_tasks = false;
-        for (_, condition) in conditions.iter().enumerate().filter(|(position, _)| !plan.answered.contains(position)) {
-            let tenant = plan::tenant_of(self.query.list, condition, self.registry);
-            match condition {
-                Condition::Column(Column::Foreign, _) => {}
-                Condition::Column(Column::Assignee, Test::Null(true))
-                    if selection.terms.iter().all(|term| matches!(term, Term::Candidate(_))) => {}
-                _ if tenant.is_some() && tenant == selection.tenant => spares_usual_tasks |= is_tasks,
-                Condition::Column(Column::Parent, Test::Null(true)) if is_tasks => spares_usual_tasks = true,
-                Condition::Column(Column::Suspended, test) if is_tasks && test.passes(&false.into()) => {
-                    spares_usual_tasks = true
-                }
-                _ => return Ok(None),
-            }
-        }
-        let mut excluded = BTreeSet::new();
-        if spares_usual_tasks {
-            let unusual = Selection { tenant: selection.tenant.clone(), ..Selection::of(Term::UnusualTasks) };
-            let unusual = self.runtime.scan(&unusual, BATCH).take(MOST_EXCEPTIONS + 1).await?;
-            if unusual.len() > MOST_EXCEPTIONS {
-                return Ok(None);
-            }
-            for ids in unusual.chunks(BATCH) {
-                let indexed: Vec<&Condition> = plan.answered.iter().map(|position| &conditions[*position]).collect();
-                let selected = self.load_rows(ids, indexed.into_iter()).await?;
-                excluded.extend(selected.iter().filter(|(_, found)| !self.matches(found)).map(|(id, _)| *id));
-            }
-        }
-        Ok(Some(excluded))
-    }
-
-    fn matches(&self, found: &Found) -> bool {
-        let Found::Stored(loaded, serial) = found else { return false };
-        let matcher = Matcher::new(loaded.view(), &self.query.conditions);
-        loaded.view().listed(self.query.list, *serial).is_some_and(|record| matcher.accepts(&record))
-    }
-
     /// Those of some rows that exist and meet the conditions, in the same order.
-    async fn load_rows<'c>(
-        &self,
-        ids: &[RowId],
-        conditions: impl Iterator<Item = &'c Condition> + Clone,
-    ) -> Result<Vec<(RowId, Found)>, Error> {
+    pub async fn load_rows(&self, ids: &[RowId], conditions: &[Condition]) -> Result<Vec<(RowId, Found)>, Error> {
         let mut found = BTreeMap::new();
         for (loaded, serials) in self.load_trees(ids).await? {
-            let matcher = Matcher::new(loaded.view(), conditions.clone().collect::<Vec<_>>());
+            let matcher = Matcher::new(loaded.view(), conditions);
             let records = serials.iter().filter_map(|serial| loaded.view().listed(self.query.list, *serial));
             for Record { serial, .. } in records.filter(|record| matcher.accepts(record)) {
                 found.insert(loaded.snapshot.id().row(serial), Found::Stored(loaded.clone(), serial));
@@ -220,7 +141,7 @@ impl Search<'_> {
         let missing: Vec<RowId> = page.iter().filter(|row| row.found.is_none()).filter_map(|row| row.id).collect();
         let mut reloaded = BTreeMap::new();
         for ids in missing.chunks(BATCH) {
-            reloaded.extend(self.load_rows(ids, self.query.conditions.iter()).await?);
+            reloaded.extend(self.load_rows(ids, &self.query.conditions).await?);
         }
         let rows = page.into_iter().filter_map(|row| row.found.or_else(|| reloaded.remove(&row.id?))).collect();
         Ok(Page { rows, total })

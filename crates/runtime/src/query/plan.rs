@@ -59,8 +59,21 @@ pub fn plans(query: &Query, registry: &Registry) -> Vec<Plan> {
         by_condition(query.list, condition).map(|passes| Plan { passes, answered: vec![position] })
     });
     let mut plans: Vec<Plan> = by_one.chain(by_definition(query, registry)).collect();
-    if plans.is_empty() {
+    // The index of starters holds finished instances too, so it may be wider than that of all running ones.
+    if plans.is_empty() || query.list == List::Instances && plans.iter().all(|plan| plan.passes[0].reach != Reach::Row)
+    {
         plans.push(Plan { passes: vec![whole(query.list)], answered: Vec::new() });
+    }
+    let is_unfinished = |condition: &Condition| matches!(condition, Condition::Column(Column::Ended, Test::Null(true)));
+    if let Some(position) =
+        query.conditions.iter().position(is_unfinished).filter(|_| query.list == List::HistoricInstances)
+    {
+        for plan in &mut plans {
+            if let Some(narrower) = running(&plan.passes[0].selection) {
+                plan.passes[0].selection = narrower;
+                plan.answered.push(position);
+            }
+        }
     }
     let tenant = query.conditions.iter().find_map(|condition| tenant_of(query.list, condition, registry));
     for pass in plans.iter_mut().flat_map(|plan| &mut plan.passes) {
@@ -79,6 +92,17 @@ pub fn tenant_of(list: List, condition: &Condition, registry: &Registry) -> Opti
     let may_stray =
         tenant.is_empty() && matches!(list, List::Tasks | List::HistoricTasks) && registry.tenants().len() > 1;
     (!may_stray).then(|| tenant.into())
+}
+
+/// The running instances among those of a selection of historic ones, if an index has just them.
+pub fn running(historic: &Selection) -> Option<Selection> {
+    let terms = historic.terms.iter().map(|term| match term {
+        Term::HistoricInstances => Some(Term::Instances),
+        Term::HistoricDefinition(id) => Some(Term::Definition(id.clone())),
+        Term::HistoricBusinessKey(key) => Some(Term::BusinessKey(key.clone())),
+        _ => None,
+    });
+    Some(Selection { terms: terms.collect::<Option<_>>()?, ..historic.clone() })
 }
 
 impl Plan {
@@ -139,8 +163,11 @@ fn by_condition(list: List, condition: &Condition) -> Option<Vec<Pass>> {
         (List::HistoricTasks, Condition::Column(Column::Ended, Test::Null(true))) => {
             vec![pass([Term::Tasks], Reach::Row)]
         }
-        (List::HistoricInstances, Condition::Column(Column::Ended, Test::Null(true))) => {
-            vec![pass([Term::Instances], Reach::Row)]
+        (List::Instances | List::HistoricInstances, Condition::Column(Column::StartUser, test)) => {
+            vec![pass(
+                terms(test, Term::HistoricStarter)?,
+                if list.is_historic() { Reach::Row } else { Reach::PerhapsRow },
+            )]
         }
         (List::Executions, Condition::Subscribed(kind, name)) => {
             vec![pass([Term::Subscription(*kind, name.clone())], Reach::Subscriber)]
