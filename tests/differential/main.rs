@@ -46,7 +46,6 @@ async fn compare_with(version: Version, dialect: Dialect) {
         }
     };
     let reference = Reference { flowable: Engine::Flowable(client), dialect };
-    let number = |name, default| setting(name).map_or(default, |text| text.parse().expect("expected a number"));
     let seed = number("SEED", 0);
     let tally = match setting("FOLDER") {
         Some(path) => {
@@ -60,4 +59,8 @@ async fn compare_with(version: Version, dialect: Dialect) {
 
 fn setting(name: &str) -> Option<String> {
     env::var(format!("DIFFERENTIAL_{name}")).ok()
+}
+
+fn number(name: &str, default: u64) -> u64 {
+    setting(name).map_or(default, |text| text.parse().expect("expected a number"))
 }

@@ -104,10 +104,11 @@ impl Pair {
             return Err(End::Endless);
         }
         let theirs = self.flowable.engine.send(call.method, &self.flowable.last_path, &call.body).await;
+        let what = format!("the answer to {} {}", call.method, call.path);
         self.last_call = Some(call);
         compare_statuses("the status", &theirs, &ours)?;
         if theirs.status < 400 {
-            compare("the answer", &describe(&theirs.body, self.began), &describe(&ours.body, self.began))?;
+            compare(&what, &describe(&theirs.body, self.began), &describe(&ours.body, self.began))?;
         }
         Ok(Some(theirs))
     }

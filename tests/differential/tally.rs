@@ -7,7 +7,7 @@ use crate::pair::End;
 use crate::walk::{Plan, Reference, Walk};
 
 /// How often a walk that differs is repeated to see whether Flowable always does the same.
-const REPEATS: usize = 4;
+const REPEATS: u64 = 5;
 
 #[derive(Default)]
 pub struct Tally {
@@ -17,6 +17,7 @@ pub struct Tally {
     /// Flowable gave the native engine's result in one run and another result in another. It loads rows in no fixed
     /// order, and takes the time twice.
     wavering: usize,
+    parted: usize,
     endless: usize,
     pub different: Vec<String>,
 }
@@ -28,6 +29,7 @@ impl Tally {
         self.steps += walk.steps.len();
         self.refused += walk.refused;
         *match walk.end {
+            End::Same if walk.has_parted => &mut self.parted,
             End::Same | End::Refused => &mut self.same,
             End::Endless => &mut self.endless,
             End::Different { .. } if ever_agrees(reference, case, &walk).await => &mut self.wavering,
@@ -45,7 +47,7 @@ impl Tally {
 }
 
 async fn ever_agrees(reference: &Reference, case: &Case, walk: &Walk) -> bool {
-    for _ in 0..REPEATS {
+    for _ in 0..crate::number("REPEATS", REPEATS) {
         if matches!(reference.walk(case, Plan::Given(&walk.steps)).await.end, End::Same) {
             return true;
         }
@@ -55,11 +57,11 @@ async fn ever_agrees(reference: &Reference, case: &Case, walk: &Walk) -> bool {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { same, steps, wavering, refused, endless, different } = self;
+        let Self { same, steps, wavering, refused, parted, endless, different } = self;
         write!(
             f,
             "{steps} steps, {refused} of them refused. Walks: {same} the same, {wavering} the same in some of Flowable's runs, \
-             {endless} endless, {} different {different:?}",
+             {parted} stopped at a choice among external jobs, {endless} endless, {} different {different:?}",
             different.len()
         )
     }

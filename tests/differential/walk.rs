@@ -8,6 +8,7 @@ use crate::case::Case;
 use crate::choose::Chooser;
 use crate::engine::Engine;
 use crate::pair::{End, Pair};
+use crate::state::Kind;
 use crate::step::Step;
 
 const MAX_STEPS: usize = 25;
@@ -25,6 +26,8 @@ pub struct Walk {
     pub steps: Vec<Step>,
     /// How many of them the native engine refused, changing nothing.
     pub refused: usize,
+    /// It stopped where a worker could be given any of several jobs, and the engines gave different ones.
+    pub has_parted: bool,
     pub end: End,
 }
 
@@ -37,7 +40,7 @@ impl Reference {
     pub async fn walk(&self, case: &Case, plan: Plan<'_>) -> Walk {
         let native = Engine::native(Profile { dialect: self.dialect, ..Profile::default() }, Surroundings::default());
         let mut pair = Pair::new(self.flowable.clone(), native.await, case.has_parallel_loops).await;
-        let mut walk = Walk { steps: Vec::new(), refused: 0, end: End::Same };
+        let mut walk = Walk { steps: Vec::new(), refused: 0, has_parted: false, end: End::Same };
         if let Err(end) = run(&mut pair, case, plan, &mut walk).await {
             walk.end = end;
         }
@@ -46,7 +49,7 @@ impl Reference {
 }
 
 async fn run(pair: &mut Pair, case: &Case, plan: Plan<'_>, walk: &mut Walk) -> Result<(), End> {
-    let Walk { steps, refused, .. } = walk;
+    let Walk { steps, refused, has_parted, .. } = walk;
     for file in &case.files {
         if !pair.deploy(file).await? {
             return Ok(());
@@ -60,8 +63,16 @@ async fn run(pair: &mut Pair, case: &Case, plan: Plan<'_>, walk: &mut Walk) -> R
         };
         let Some(step) = next else { break };
         steps.push(step.clone());
+        let waiting = pair.state().of_kind(Kind::ExternalJob).filter(|job| job.json["lockOwner"].is_null()).count();
+        let last_request = steps.iter().rfind(|step| !matches!(step, Step::Again));
+        let has_choice =
+            waiting > 1 && matches!(last_request, Some(Step::One(call)) if call.path.ends_with("acquire/jobs"));
         match pair.step(&step).await {
             Err(End::Refused) => *refused += 1,
+            Err(End::Different { .. }) if has_choice => {
+                *has_parted = true;
+                return Ok(());
+            }
             taken => drop(taken?),
         }
     }
