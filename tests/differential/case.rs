@@ -14,8 +14,8 @@ pub struct Case {
     pub variables: BTreeMap<String, Vec<Value>>,
     /// The elements that wait for a trigger.
     pub triggerable: Vec<String>,
-    /// The elements that a token may be moved to.
-    pub activities: Vec<String>,
+    /// The elements that a token may be moved to, by process key.
+    pub activities: BTreeMap<String, Vec<String>>,
     pub topics: Vec<String>,
     pub has_parallel_loops: bool,
 }
@@ -29,7 +29,9 @@ impl Case {
                 NodeKind::ReceiveTask => self.triggerable.push(id),
                 NodeKind::ServiceTask(task) if task.triggerable => self.triggerable.push(id),
                 NodeKind::ExternalTask(task) => self.topics.push(task.topic.source().into()),
-                NodeKind::UserTask(_) | NodeKind::SubProcess | NodeKind::Catch(_) => self.activities.push(id),
+                NodeKind::UserTask(_) | NodeKind::SubProcess | NodeKind::Catch(_) => {
+                    self.activities.entry(definition.key.to_string()).or_default().push(id);
+                }
                 _ => {}
             }
             self.has_parallel_loops |= node.activity.multi_instance.as_ref().is_some_and(|multi| !multi.sequential);

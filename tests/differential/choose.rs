@@ -14,6 +14,7 @@ pub struct Chooser<'c> {
     case: &'c Case,
     random: Rng,
     starts: u32,
+    has_conditions: bool,
     /// The share of steps that disturb. Some walks have none, so that they get far.
     disturbance: u32,
 }
@@ -21,7 +22,8 @@ pub struct Chooser<'c> {
 impl<'c> Chooser<'c> {
     pub fn new(case: &'c Case, seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
-        Self { case, starts: 0, disturbance: random.choice([0, 10, 25, 40]).unwrap(), random }
+        let has_conditions = case.files.iter().any(|file| String::from_utf8_lossy(file).contains("conditionalEvent"));
+        Self { case, has_conditions, starts: 0, disturbance: random.choice([0, 10, 25, 40]).unwrap(), random }
     }
 
     /// `None` when there is nothing left to try.
@@ -59,6 +61,9 @@ impl<'c> Chooser<'c> {
         let name = row.field("eventName");
         match row.kind {
             Kind::Instance if row.json["suspended"] == true => on("PUT", INSTANCE, json!({ "action": "activate" })),
+            Kind::Instance if self.has_conditions => {
+                on("POST", "runtime/process-instances/{id}/evaluate-conditions", Value::Null)
+            }
             Kind::Task if row.field("delegationState") == "pending" => on("POST", TASK, json!({ "action": "resolve" })),
             Kind::Task => Some(self.complete(row, state)),
             Kind::Execution if self.case.triggerable.iter().any(|id| id == row.element()) => {
@@ -158,7 +163,9 @@ impl<'c> Chooser<'c> {
     fn move_back(&mut self, instance: &Row, state: &State) -> Option<Value> {
         let tasks = state.of_kind(Kind::Task).filter(|task| task.json["processInstanceId"] == instance.json["id"]);
         let from = self.random.choice(tasks.collect::<Vec<_>>())?.element();
-        Some(json!({ "cancelActivityIds": [from], "startActivityIds": [self.random.choice(&self.case.activities)?] }))
+        Some(
+            json!({ "cancelActivityIds": [from], "startActivityIds": [self.random.choice(self.case.activities.get(instance.element())?)?] }),
+        )
     }
 
     /// Each of the model's variables with this chance.

@@ -33,7 +33,7 @@ pub struct Flow {
 }
 
 /// What events refer to, by id. Only those in use are written.
-const DECLARATIONS: [(&str, &str); 8] = [
+const DECLARATIONS: [(&str, &str); 10] = [
     ("m1", r#"<message id="m1" name="message1"/>"#),
     ("m2", r#"<message id="m2" name="message2"/>"#),
     ("m3", r#"<message id="m3" name="message3"/>"#),
@@ -42,6 +42,8 @@ const DECLARATIONS: [(&str, &str); 8] = [
     ("s3", r#"<signal id="s3" name="s3" flowable:scope="processInstance"/>"#),
     ("e1", r#"<error id="e1" errorCode="E1"/>"#),
     ("e2", r#"<error id="e2" errorCode="E2"/>"#),
+    ("x1", r#"<escalation id="x1" escalationCode="X1"/>"#),
+    ("x2", r#"<escalation id="x2" escalationCode="X2"/>"#),
 ];
 
 impl Model {

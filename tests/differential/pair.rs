@@ -39,18 +39,18 @@ pub struct Pair {
 impl Pair {
     /// Empties Flowable. `native` must be empty already.
     pub async fn new(flowable: Engine, native: Engine, has_parallel_loops: bool) -> Self {
-        for deployment in flowable.rows("repository/deployments").await {
-            let path = format!("repository/deployments/{}?cascade=true", deployment["id"].as_str().unwrap());
-            let answer = flowable.send("DELETE", &path, &Value::Null).await;
-            assert_eq!(answer.status, 204, "cannot empty Flowable: {}", answer.body);
-        }
-        // The job of an asynchronous signal can outlive its deployment.
+        // Jobs that belong to no instance outlive a deployment, or keep it from being deleted.
         for queue in ["jobs", "timer-jobs", "deadletter-jobs"] {
             for job in flowable.rows(&format!("management/{queue}")).await {
                 flowable
                     .send("DELETE", &format!("management/{queue}/{}", job["id"].as_str().unwrap()), &Value::Null)
                     .await;
             }
+        }
+        for deployment in flowable.rows("repository/deployments").await {
+            let path = format!("repository/deployments/{}?cascade=true", deployment["id"].as_str().unwrap());
+            let answer = flowable.send("DELETE", &path, &Value::Null).await;
+            assert_eq!(answer.status, 204, "cannot empty Flowable: {}", answer.body);
         }
         let [flowable, native] =
             [flowable, native].map(|engine| Side { engine, state: State::default(), last_path: String::new() });

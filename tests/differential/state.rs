@@ -84,6 +84,11 @@ impl State {
         let mut rows = read(engine, RUNTIME).await;
         // Until a completed external job has run, Flowable keeps its result as variables that belong to no instance.
         rows.retain(|row| row.label != "variable" || row.parent.is_some());
+        // It also keeps the job of an asynchronous signal whose receiver has gone, and that job does nothing.
+        let receivers = rows.iter().filter(|row| row.kind == Kind::Subscription);
+        let receivers: Vec<String> = receivers.map(|row| row.element().into()).collect();
+        let is_signal = |row: &Row| row.kind == Kind::Job && row.json["processDefinitionId"].is_null();
+        rows.retain(|row| !is_signal(row) || receivers.iter().any(|element| element == row.element()));
         Self::arrange(rows, began)
     }
 

@@ -61,7 +61,7 @@ impl fmt::Display for Tally {
         write!(
             f,
             "{steps} steps, {refused} of them refused. Walks: {same} the same, {wavering} the same in some of Flowable's runs, \
-             {parted} stopped at a choice among external jobs, {endless} endless, {} different {different:?}",
+             {parted} stopped at an acquire that has two right answers, {endless} endless, {} different {different:?}",
             different.len()
         )
     }

@@ -8,7 +8,7 @@ use crate::case::Case;
 use crate::choose::Chooser;
 use crate::engine::Engine;
 use crate::pair::{End, Pair};
-use crate::state::Kind;
+use crate::state::{Kind, State};
 use crate::step::Step;
 
 const MAX_STEPS: usize = 25;
@@ -26,7 +26,7 @@ pub struct Walk {
     pub steps: Vec<Step>,
     /// How many of them the native engine refused, changing nothing.
     pub refused: usize,
-    /// It stopped where a worker could be given any of several jobs, and the engines gave different ones.
+    /// It stopped because the engines answered a worker differently, where either answer is right.
     pub has_parted: bool,
     pub end: End,
 }
@@ -63,13 +63,10 @@ async fn run(pair: &mut Pair, case: &Case, plan: Plan<'_>, walk: &mut Walk) -> R
         };
         let Some(step) = next else { break };
         steps.push(step.clone());
-        let waiting = pair.state().of_kind(Kind::ExternalJob).filter(|job| job.json["lockOwner"].is_null()).count();
-        let last_request = steps.iter().rfind(|step| !matches!(step, Step::Again));
-        let has_choice =
-            waiting > 1 && matches!(last_request, Some(Step::One(call)) if call.path.ends_with("acquire/jobs"));
+        let is_open = leaves_acquire_open(steps, pair.state());
         match pair.step(&step).await {
             Err(End::Refused) => *refused += 1,
-            Err(End::Different { .. }) if has_choice => {
+            Err(End::Different { .. }) if is_open => {
                 *has_parted = true;
                 return Ok(());
             }
@@ -77,4 +74,14 @@ async fn run(pair: &mut Pair, case: &Case, plan: Plan<'_>, walk: &mut Walk) -> R
         }
     }
     pair.finish().await
+}
+
+/// Whether the last step acquires a job where Flowable's answer is no reference. It takes any of several jobs, and
+/// gives none while an instance is still locked for a job that has since been suspended or cancelled.
+fn leaves_acquire_open(steps: &[Step], before: &State) -> bool {
+    let requests = steps.iter().rev().filter(|step| !matches!(step, Step::Again));
+    let mut acquires = requests.map(|step| matches!(step, Step::One(call) if call.path.ends_with("acquire/jobs")));
+    let (waiting, locked): (Vec<_>, Vec<_>) =
+        before.of_kind(Kind::ExternalJob).partition(|job| job.json["lockOwner"].is_null());
+    acquires.next() == Some(true) && (waiting.len() > 1 || locked.is_empty() && acquires.any(|acquired| acquired))
 }

@@ -10,11 +10,14 @@ impl Generator {
     }
 
     pub fn catch_event(&mut self) -> Option<Node> {
-        let kind = self.pick_feature(&[Timer, Message, Signal])?;
+        let kind = self.pick_feature(&[Timer, Message, Signal, Conditional])?;
         Some(self.event("intermediateCatchEvent", kind))
     }
 
     pub fn intermediate_event(&mut self) -> Option<Node> {
+        if self.maybe(Escalation, 40) {
+            return Some(self.event("intermediateThrowEvent", Escalation));
+        }
         if !self.maybe(Signal, 40) {
             return self.catch_event();
         }
@@ -27,16 +30,17 @@ impl Generator {
     }
 
     pub fn end(&mut self, scope: &mut Node, from: &str) {
-        if self.maybe(Unstructured, 15) && !from.starts_with("exclusive") && !from.starts_with("event") {
-            if scope.flows.iter().all(|flow| flow.from != from) && !from.starts_with("inclusive") {
-                return;
-            }
+        let is_gateway = ["exclusive", "inclusive", "event"].iter().any(|stem| from.starts_with(stem));
+        if !is_gateway && scope.flows.iter().all(|flow| flow.from != from) && self.maybe(Unstructured, 15) {
+            return;
         }
         let mut end = self.node("endEvent");
         let is_nested = scope.tag != "process" || self.process > 0;
         if self.maybe(Error, if is_nested { 35 } else { 8 }) {
             end.children
                 .push(format!(r#"<errorEventDefinition errorRef="{}"/>"#, self.pick(&["e1", "e1", "e2", "E1"])));
+        } else if is_nested && self.maybe(Escalation, 35) {
+            end.children.push(r#"<escalationEventDefinition escalationRef="x1"/>"#.into());
         } else if self.maybe(Terminate, 30) {
             let reach =
                 self.pick(&["", "", r#" flowable:terminateAll="true""#, r#" flowable:terminateMultiInstance="true""#]);
@@ -52,8 +56,11 @@ impl Generator {
         if can_throw && self.maybe(Error, 70) {
             kinds.push(Error);
         }
+        if can_throw && self.maybe(Escalation, 60) {
+            kinds.push(Escalation);
+        }
         while kinds.len() < 2 && self.maybe(Boundary, 35) {
-            kinds.extend(self.pick_feature(&[Timer, Message, Signal, Error]));
+            kinds.extend(self.pick_feature(&[Timer, Message, Signal, Error, Conditional]));
         }
         let mut last = host.clone();
         for kind in kinds {
@@ -81,7 +88,7 @@ impl Generator {
     }
 
     pub fn add_event_sub_process(&mut self, scope: &mut Node, depth: usize) {
-        let Some(kind) = self.pick_feature(&[Timer, Message, Signal, Error]) else { return };
+        let Some(kind) = self.pick_feature(&[Timer, Message, Signal, Error, Escalation, Conditional]) else { return };
         let mut start = self.event("startEvent", kind);
         if self.chance(50) {
             start.attributes.push(r#"isInterrupting="false""#.into());
@@ -108,7 +115,20 @@ impl Generator {
             Timer => format!("<timerEventDefinition>{}</timerEventDefinition>", self.timer()),
             Message => format!(r#"<messageEventDefinition messageRef="m{}"/>"#, self.random.u32(1..4)),
             Signal => format!(r#"<signalEventDefinition signalRef="s{}"/>"#, self.random.u32(1..4)),
-            _ => format!("<errorEventDefinition{}/>", self.pick(&["", r#" errorRef="e1""#, r#" errorRef="e2""#])),
+            Escalation => format!(r#"<escalationEventDefinition escalationRef="x{}"/>"#, self.random.u32(1..3)),
+            Conditional => {
+                format!(
+                    "<conditionalEventDefinition><condition>{}</condition></conditionalEventDefinition>",
+                    self.condition()
+                )
+            }
+            _ => {
+                let variable = if self.chance(20) { r#" flowable:errorVariableName="code""# } else { "" };
+                format!(
+                    "<errorEventDefinition{}{variable}/>",
+                    self.pick(&["", r#" errorRef="e1""#, r#" errorRef="e2""#])
+                )
+            }
         });
         event
     }

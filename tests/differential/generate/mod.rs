@@ -26,6 +26,8 @@ enum Feature {
     Message,
     Signal,
     Error,
+    Escalation,
+    Conditional,
     Terminate,
     Async,
     AsyncLeave,
@@ -41,10 +43,10 @@ enum Feature {
 use Feature::*;
 
 #[rustfmt::skip]
-const FEATURES: [Feature; 25] = [
+const FEATURES: [Feature; 27] = [
     Exclusive, Parallel, Inclusive, EventGateway, Unstructured, Loop, SubProcess, EventSubProcess, Call, MultiInstance,
     Boundary, Timer, Message, Signal, Error, Terminate, Async, Listener, Skip, Automatic, Failure, External,
-    TaskSettings, Data, AsyncLeave,
+    TaskSettings, Data, AsyncLeave, Escalation, Conditional,
 ];
 
 const MAX_PROCESSES: usize = 3;
