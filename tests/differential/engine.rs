@@ -73,8 +73,21 @@ impl Engine {
             Self::Native(runtime) => self.flush(runtime).await,
         };
         for job in jobs {
-            self.send("POST", &format!("management/jobs/{job}"), &serde_json::json!({ "action": "execute" })).await;
+            self.execute(&job).await;
         }
+    }
+
+    /// Natively, moving a start timer fires it. Flowable leaves that to its async executor.
+    pub async fn run_start_timers(&self) {
+        for job in self.rows("management/jobs").await {
+            if job["executionId"].is_null() && job["processDefinitionId"].is_string() {
+                self.execute(job["id"].as_str().unwrap()).await;
+            }
+        }
+    }
+
+    async fn execute(&self, job: &str) {
+        self.send("POST", &format!("management/jobs/{job}"), &serde_json::json!({ "action": "execute" })).await;
     }
 
     /// Delivers the signals that were thrown to other trees, and gives the ids of bookkeeping jobs.

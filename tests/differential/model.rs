@@ -33,13 +33,14 @@ pub struct Flow {
 }
 
 /// What events refer to, by id. Only those in use are written.
-const DECLARATIONS: [(&str, &str); 10] = [
+const DECLARATIONS: [(&str, &str); 11] = [
     ("m1", r#"<message id="m1" name="message1"/>"#),
     ("m2", r#"<message id="m2" name="message2"/>"#),
     ("m3", r#"<message id="m3" name="message3"/>"#),
     ("s1", r#"<signal id="s1" name="signal1"/>"#),
     ("s2", r#"<signal id="s2" name="signal2"/>"#),
     ("s3", r#"<signal id="s3" name="s3" flowable:scope="processInstance"/>"#),
+    ("go", r#"<signal id="go" name="go"/>"#),
     ("e1", r#"<error id="e1" errorCode="E1"/>"#),
     ("e2", r#"<error id="e2" errorCode="E2"/>"#),
     ("x1", r#"<escalation id="x1" escalationCode="X1"/>"#),

@@ -104,6 +104,9 @@ impl Pair {
             return Err(End::Endless);
         }
         let theirs = self.flowable.engine.send(call.method, &self.flowable.last_path, &call.body).await;
+        if call.path.contains("-jobs/") && call.body["action"] == "move" {
+            self.flowable.engine.run_start_timers().await;
+        }
         let what = format!("the answer to {} {}", call.method, call.path);
         self.last_call = Some(call);
         compare_statuses("the status", &theirs, &ours)?;

@@ -1,7 +1,10 @@
 //! Takes a case through a series of steps, random or given.
 
+use std::sync::Arc;
+
 use flowshift_engine::Dialect;
 use flowshift_runtime::Surroundings;
+use flowshift_runtime::calls::{Bindings, Calls};
 use flowshift_runtime::registry::Profile;
 
 use crate::case::Case;
@@ -38,7 +41,10 @@ pub struct Reference {
 
 impl Reference {
     pub async fn walk(&self, case: &Case, plan: Plan<'_>) -> Walk {
-        let native = Engine::native(Profile { dialect: self.dialect, ..Profile::default() }, Surroundings::default());
+        // As a gateway with no bindings and no allowed hosts has it.
+        let calls = Arc::new(Calls::new(Bindings::default(), [], None, |_| None).unwrap());
+        let surroundings = Surroundings { outside: Some(calls), ..Surroundings::default() };
+        let native = Engine::native(Profile { dialect: self.dialect, ..Profile::default() }, surroundings);
         let mut pair = Pair::new(self.flowable.clone(), native.await, case.has_parallel_loops).await;
         let mut walk = Walk { steps: Vec::new(), refused: 0, has_parted: false, end: End::Same };
         if let Err(end) = run(&mut pair, case, plan, &mut walk).await {

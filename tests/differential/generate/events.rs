@@ -103,7 +103,11 @@ impl Generator {
     /// A second way to start the process, which joins the first at its first node.
     pub fn add_triggered_start(&mut self, process: &mut Node) {
         let Some(kind) = self.pick_feature(&[Timer, Message, Signal]).filter(|_| self.chance(12)) else { return };
-        let start = self.event("startEvent", kind);
+        let mut start = self.event("startEvent", kind);
+        if kind == Signal {
+            // A process that threw the signal that starts it would never stop starting itself.
+            start.children = vec![r#"<signalEventDefinition signalRef="go"/>"#.into()];
+        }
         let first = process.flows[0].to.clone();
         self.connect(process, &start.id, &first);
         process.nodes.push(start);
