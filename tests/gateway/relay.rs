@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use flowshift_harness::{Flowable, PATIENCE, Port, Version};
+use flowshift_harness::{Flowable, Gateway, PATIENCE, Port, Version};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::mpsc;
@@ -23,13 +23,19 @@ pub struct Relay {
 
 impl Relay {
     pub async fn stack() -> (Stack, Self) {
+        Self::stack_with(&[]).await
+    }
+
+    /// With these flags of `serve`.
+    pub async fn stack_with(flags: &[&str]) -> (Stack, Self) {
         let flowable = Flowable::shared(Version::V7).await;
         let (hand_over, intercepted) = mpsc::unbounded_channel();
         let address = authority(flowable.url()).into();
         let mut relay =
             Self { port: Port::reserve(), flowable: address, listener: JoinSet::new(), hand_over, intercepted };
         relay.restore().await;
-        (Stack::through(&flowable.url().replace(&*relay.flowable, &relay.port.address()), flowable).await, relay)
+        let upstream = flowable.url().replace(&*relay.flowable, &relay.port.address());
+        (Stack::assemble(Gateway::builder().upstream(&upstream).args(flags), flowable).await, relay)
     }
 
     /// Closes the port and every connection.

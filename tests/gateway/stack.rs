@@ -1,6 +1,6 @@
 //! A gateway with its Redis and its upstream, and the calls that most tests make.
 
-use flowshift_harness::{Client, Flowable, Gateway, Redis, Reply, Version, eventually, unique};
+use flowshift_harness::{Client, Flowable, Gateway, GatewayBuilder, Redis, Reply, Version, eventually, unique};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
@@ -23,13 +23,18 @@ impl Stack {
 
     pub async fn on(version: Version) -> Self {
         let flowable = Flowable::shared(version).await;
-        Self::through(flowable.url().to_owned().as_str(), flowable).await
+        Self::assemble(Gateway::builder().upstream(flowable.url()), flowable).await
     }
 
-    /// The gateway reaches `flowable` at `upstream`.
-    pub async fn through(upstream: &str, flowable: Flowable) -> Self {
+    /// With these flags of `serve`.
+    pub async fn with(flags: &[&str]) -> Self {
+        let flowable = Flowable::shared(Version::V7).await;
+        Self::assemble(Gateway::builder().upstream(flowable.url()).args(flags), flowable).await
+    }
+
+    pub async fn assemble(gateway: GatewayBuilder, flowable: Flowable) -> Self {
         let redis = Redis::start().await;
-        let gateway = Gateway::builder().upstream(upstream).redis(&redis).start().await;
+        let gateway = gateway.redis(&redis).start().await;
         Self { client: gateway.client(), direct: flowable.client(), gateway, redis, flowable }
     }
 
