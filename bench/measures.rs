@@ -14,6 +14,7 @@ use crate::workload::Kind;
 pub async fn run(bench: &Bench, measure: Measure) {
     match measure {
         Measure::Approval => flows::compare(bench, "Approval", Kind::Approval).await,
+        Measure::Latency => flows::latency(bench).await,
         Measure::Inbox => flows::compare(bench, &format!("Inbox of {}", bench.options.inbox), Kind::Inbox).await,
         Measure::Parallel => flows::compare(bench, "Parallel", Kind::Parallel).await,
         Measure::MultiInstance => flows::compare(bench, "Multi-instance", Kind::MultiInstance).await,

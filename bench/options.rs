@@ -5,7 +5,7 @@ use std::time::Duration;
 use clap::{Parser, ValueEnum};
 
 /// Measures flowshift beside its peers. The defaults take about 40 minutes.
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 #[command(bin_name = "scripts/bench")]
 pub struct Options {
     /// What to measure [default: everything]
@@ -14,7 +14,7 @@ pub struct Options {
     #[arg(long)]
     side: Option<Side>,
     /// Concurrent clients, on either side
-    #[arg(long, default_value_t = 8, value_parser = positive)]
+    #[arg(long, default_value_t = 64, value_parser = positive)]
     pub clients: usize,
     /// Seconds that each measurement lasts
     #[arg(long, default_value = "30", value_parser = seconds)]
@@ -40,6 +40,8 @@ pub struct Options {
 pub enum Measure {
     /// Start, then list, claim and complete three tasks
     Approval,
+    /// The approval with eight clients, also at the rate that Flowable reaches
+    Latency,
     /// Take each task from a sorted candidate inbox
     Inbox,
     /// A fork, two approvals and a join
@@ -81,6 +83,10 @@ impl Options {
 
     pub fn runs(&self, side: Side) -> bool {
         self.side.is_none_or(|only| only == side)
+    }
+
+    pub fn with_clients(&self, clients: usize) -> Self {
+        Self { clients, ..self.clone() }
     }
 
     /// The warm-up of one workload.

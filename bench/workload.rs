@@ -124,14 +124,16 @@ impl Workload {
             }
             Kind::MultiInstance => work_on(session, &instance, &["sign"; 5]).await,
             Kind::Timer => work_on(session, &instance, &["review"]).await,
-            Kind::Inbox => claim_and_complete(session, &self.oldest_free_task(session).await).await,
+            Kind::Inbox => claim_and_complete(session, &self.old_free_task(session).await).await,
             Kind::ExternalWorker => self.run_external_job(session).await,
         }
     }
 
-    async fn oldest_free_task(&self, session: &Session) -> String {
-        let path = format!("runtime/tasks?candidateGroup={}&sort=createTime&size={}", self.key, self.clients.max(10));
+    async fn old_free_task(&self, session: &Session) -> String {
         loop {
+            // Eight clients share a page of ten, so that most find a task on it that nobody has chosen.
+            let start = 10 * fastrand::usize(..self.clients.div_ceil(8));
+            let path = format!("runtime/tasks?candidateGroup={}&sort=createTime&start={start}", self.key);
             let reply = session.get(&path).await;
             let page: Page = parse(&reply);
             // Each client adds one task before it claims one.

@@ -2,34 +2,43 @@
 
 use crate::engines::{Bench, Native};
 use crate::load::{Extent, Sample};
-use crate::options::Side;
+use crate::options::{Options, Side};
 use crate::table::{self, Better};
 use crate::workload::{Kind, Workload};
 
+/// Enough to keep Flowable busy. More only queue for its database connections, and lengthen its latency.
+const FEW_CLIENTS: usize = 8;
+
 pub async fn compare(bench: &Bench, title: &str, kind: Kind) {
-    let peer = bench.on(Side::Peer, on_flowable(bench, kind)).await;
-    let rate = peer.as_ref().map(Sample::per_second).filter(|_| kind == Kind::Approval);
+    let options = &bench.options;
+    let peer = bench.on(Side::Peer, on_flowable(bench, options, kind)).await;
     let ours = bench.on(Side::Flowshift, async {
         let native = Native::start().await;
-        let workload = Workload::deploy(kind, &native.target.client, &bench.options).await;
+        warm_and_measure(bench, &Workload::deploy(kind, &native.target.client, options).await, &native).await
+    });
+    print(title, peer.as_ref(), ours.await.as_ref());
+}
+
+/// The approval with few clients: flat out, and then natively at the rate that Flowable reached.
+pub async fn latency(bench: &Bench) {
+    let options = &bench.options.with_clients(FEW_CLIENTS);
+    let peer = bench.on(Side::Peer, on_flowable(bench, options, Kind::Approval)).await;
+    let ours = bench.on(Side::Flowshift, async {
+        let native = Native::start().await;
+        let workload = Workload::deploy(Kind::Approval, &native.target.client, options).await;
         let flat_out = warm_and_measure(bench, &workload, &native).await;
-        match rate {
-            Some(rate) => {
-                (flat_out, Some(workload.measure(&native.target, Extent::Paced(bench.options.seconds, rate)).await))
-            }
-            None => (flat_out, None),
-        }
+        let Some(peer) = &peer else { return (flat_out, None) };
+        (flat_out, Some(workload.measure(&native.target, Extent::Paced(options.seconds, peer.per_second())).await))
     });
     let (ours, paced) = ours.await.unzip();
-    print(title, peer.as_ref(), ours.as_ref());
-    if let (Some(peer), Some(paced)) = (peer, paced.flatten()) {
-        table::row("p99 at Flowable's load, ms", Better::Lower, Some(peer.p99_ms), Some(paced.p99_ms));
-    }
+    print(&format!("Approval, {FEW_CLIENTS} clients"), peer.as_ref(), ours.as_ref());
+    let [peer, paced] = [peer, paced.flatten()].map(|sample| sample.map(|it| it.p99_ms));
+    table::row("p99 at Flowable's load, ms", Better::Lower, peer, paced);
 }
 
 /// The approval through a gateway in front of Flowable: all of it native, or all of it on Flowable and shadowed.
 pub async fn through_gateway(bench: &Bench, title: &str, native_percent: u8) {
-    let peer = bench.on(Side::Peer, on_flowable(bench, Kind::Approval)).await;
+    let peer = bench.on(Side::Peer, on_flowable(bench, &bench.options, Kind::Approval)).await;
     let ours = bench.on(Side::Flowshift, async {
         let native = Native::before(bench.flowable().await).await;
         let workload = Workload::deploy(Kind::Approval, &native.target.client, &bench.options).await;
@@ -39,9 +48,9 @@ pub async fn through_gateway(bench: &Bench, title: &str, native_percent: u8) {
     print(title, peer.as_ref(), ours.await.as_ref());
 }
 
-pub async fn on_flowable(bench: &Bench, kind: Kind) -> Sample {
+pub async fn on_flowable(bench: &Bench, options: &Options, kind: Kind) -> Sample {
     let peer = bench.flowable().await;
-    let workload = Workload::deploy(kind, &peer.target.client, &bench.options).await;
+    let workload = Workload::deploy(kind, &peer.target.client, options).await;
     // Plans made for empty tables can be slow enough to stall the rehearsal.
     peer.analyze().await;
     workload.measure(&peer.target, Extent::Time(bench.options.rehearsal())).await;

@@ -17,7 +17,7 @@ use crate::workload::{Kind, Workload};
 pub async fn compare(bench: &Bench) {
     let scratch = Scratch::new("replay");
     let recording = scratch.file("recorded.jsonl");
-    let flowable = on_flowable(bench, Kind::Approval).await;
+    let flowable = on_flowable(bench, &bench.options, Kind::Approval).await;
     let [bare, shadowing, recorded] = [
         through_gateway(bench, &["--no-shadow"]).await,
         through_gateway(bench, &[]).await,
