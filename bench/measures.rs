@@ -2,6 +2,7 @@
 
 mod flows;
 mod footprint;
+mod import;
 mod pass_through;
 mod queries;
 mod replay;
@@ -27,6 +28,7 @@ pub async fn run(bench: &Bench, measure: Measure) {
         Measure::PassThrough => pass_through::compare(bench).await,
         Measure::Transitions => transitions::compare(bench).await,
         Measure::Footprint => footprint::compare(bench).await,
+        Measure::Import => import::compare(bench).await,
         Measure::Queries => queries::compare(bench).await,
     }
 }

@@ -31,6 +31,9 @@ pub struct Options {
     /// Flows in the smaller replay. The larger has ten times as many
     #[arg(long, default_value_t = 100_000, value_parser = positive)]
     pub replayed: usize,
+    /// Instances in the import's run from SQL to Redis
+    #[arg(long, default_value_t = 100_000, value_parser = positive)]
+    pub imported: usize,
     /// Cargo passes this to every benchmark.
     #[arg(long = "bench", hide = true)]
     _bench: bool,
@@ -66,6 +69,8 @@ pub enum Measure {
     Transitions,
     /// Time to the first answer, and Redis's bytes an instance
     Footprint,
+    /// A live import beside bare suspension, and its path from SQL to Redis alone
+    Import,
     /// Inbox and history queries over very many open tasks
     Queries,
 }

@@ -19,11 +19,18 @@ pub fn own_cpu_seconds() -> f64 {
 
 /// Resident MiB of a process and its descendants, with each shared page counted once.
 pub fn resident_mib(root: u32) -> f64 {
-    let kib = |pid| {
-        let summary = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
-        summary.lines().find_map(|line| line.strip_prefix("Pss:")?.split_whitespace().next()?.parse::<f64>().ok())
-    };
-    family(root).into_iter().filter_map(kib).sum::<f64>() / 1024.0
+    family(root).into_iter().filter_map(mib).sum()
+}
+
+pub fn own_resident_mib() -> f64 {
+    mib(std::process::id()).unwrap_or_default()
+}
+
+fn mib(pid: u32) -> Option<f64> {
+    let summary = fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).ok()?;
+    let kib =
+        summary.lines().find_map(|line| line.strip_prefix("Pss:")?.split_whitespace().next()?.parse::<f64>().ok());
+    Some(kib? / 1024.0)
 }
 
 fn family(root: u32) -> Vec<u32> {

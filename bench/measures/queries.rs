@@ -41,7 +41,7 @@ pub async fn compare(bench: &Bench) {
         let key = deploy(&peer.target.client).await;
         open_tasks(bench, &peer.target.client, &key, small).await;
         eprintln!("Copying Flowable's rows up to {large} tasks");
-        peer.sql(&copy_rows(&key, large / small - 1)).await;
+        peer.sql(&copy_rows(&TABLES, &key, large / small - 1)).await;
         peer.sql("VACUUM ANALYZE").await;
         time_queries(bench, &peer.target.client, large).await
     });
@@ -86,10 +86,10 @@ async fn open_tasks(bench: &Bench, client: &Client, key: &str, count: usize) {
 }
 
 /// Starting a million instances would take Flowable most of an hour.
-fn copy_rows(key: &str, copies: usize) -> String {
+pub(super) fn copy_rows(tables: &[(&str, &[&str])], key: &str, copies: usize) -> String {
     let instances = format!("SELECT id_ FROM act_hi_procinst WHERE proc_def_id_ LIKE '{key}:%'");
     let tasks = format!("SELECT id_ FROM act_ru_task WHERE proc_def_id_ LIKE '{key}:%'");
-    let copy = |(table, ids): (&str, &[&str])| {
+    let copy = |&(table, ids): &(&str, &[&str])| {
         let of_task = if ids.contains(&"task_id_") { format!("OR task_id_ IN ({tasks})") } else { String::new() };
         let renamed: Vec<_> = ids.iter().map(|id| format!("{id} = {id} || '.' || copy")).collect();
         format!(
@@ -100,10 +100,14 @@ fn copy_rows(key: &str, copies: usize) -> String {
             renamed.join(", ")
         )
     };
-    let insert = |(table, _)| format!("INSERT INTO {table} SELECT * FROM new_{table};");
+    let insert = |(table, _): &(&str, _)| format!("INSERT INTO {table} SELECT * FROM new_{table};");
     // The replica role skips the checks of foreign keys, which the copies satisfy as their originals do.
     let settings = "SET enable_seqscan = on; SET work_mem = '64MB'; SET session_replication_role = replica;";
-    format!("{settings}{}{}", TABLES.map(copy).concat(), TABLES.map(insert).concat())
+    format!(
+        "{settings}{}{}",
+        tables.iter().map(copy).collect::<String>(),
+        tables.iter().map(insert).collect::<String>()
+    )
 }
 
 /// One client, so that the figure is a query's own time.
