@@ -1,0 +1,113 @@
+//! States that other migration tools skip. The expected values are those of an undisturbed Flowable.
+
+use flowshift_harness::Version;
+use serde_json::{Value, json};
+
+use crate::models;
+use crate::stage::{Stage, text};
+
+#[tokio::test]
+async fn tokens_wait_at_a_join() {
+    let stage = Stage::shared(Version::V7).await;
+    let key = stage.deploy(&models::join()).await;
+    let id = stage.start(&key, "[]").await;
+    stage.complete(&id, "a").await;
+    stage.complete(&id, "c").await;
+    stage.import(&key, 0).await;
+
+    assert_eq!(stage.open(&id).await, ["b"]);
+    let executions = stage.rows(&format!("runtime/executions?processInstanceId={id}")).await;
+    assert_eq!(executions.iter().filter(|row| row["activityId"] == "join").count(), 2);
+    stage.complete(&id, "b").await;
+    assert_eq!(stage.open(&id).await, ["after"]);
+    stage.complete(&id, "after").await;
+
+    let finished = stage.client.get(&format!("history/historic-process-instances/{id}")).await.expect(200);
+    assert!(finished.engine() == "light" && finished.json()["endTime"].is_string());
+    assert_eq!(
+        stage.rows(&format!("history/historic-activity-instances?processInstanceId={id}&activityId=join")).await.len(),
+        3
+    );
+}
+
+#[tokio::test]
+async fn multi_instance_goes_on_where_it_was() {
+    let stage = Stage::shared(Version::V7).await;
+    let parallel = json!([["y", 1, 3, 2, 1], ["z", 2, 3, 2, 1]]);
+    for (sequential, after_x) in [(false, parallel), (true, json!([["y", 1, 3, 1, 1]]))] {
+        let key = stage.deploy(&models::before_a_task("sign", &models::sign(sequential))).await;
+        let id = stage.start(&key, models::VARIABLES).await;
+        stage.complete(&id, "sign").await;
+        stage.import(&key, 0).await;
+
+        assert_eq!(loops(&stage, &id).await, after_x);
+        stage.complete(&id, "sign").await;
+        assert_eq!(loops(&stage, &id).await, json!([["z", 2, 3, 1, 2]]));
+        stage.complete(&id, "sign").await;
+        assert_eq!(stage.open(&id).await, ["after"]);
+        assert_eq!(loops(&stage, &id).await, json!([[null, null, null, null, null]]));
+    }
+}
+
+/// The loop's variables as each open task sees them.
+async fn loops(stage: &Stage, instance: &str) -> Value {
+    let mut seen = Vec::new();
+    for task in stage.tasks(instance).await {
+        let variables = stage.client.get(&format!("runtime/tasks/{}/variables", text(&task, "id"))).await.json();
+        let value =
+            |name| variables.as_array().unwrap().iter().find(|row| row["name"] == name).map(|row| row["value"].clone());
+        seen.push(json!(
+            ["who", "loopCounter", "nrOfInstances", "nrOfActiveInstances", "nrOfCompletedInstances"].map(value)
+        ));
+    }
+    seen.into()
+}
+
+/// For a Flowable in Berlin. Days follow its wall clock, and its repeated autumn hour reads as the later one.
+pub async fn timers_keep_their_instant_and_their_repeats(stage: &Stage) {
+    let timers = async |id: &str| stage.rows(&format!("management/timer-jobs?processInstanceId={id}")).await;
+    let due = |timer: &Value| text(timer, "dueDate").parse::<jiff::Timestamp>().unwrap().to_string();
+    let model = models::sequence(&["work"]) + &models::reminder("work", "timeCycle", "${when}");
+    let key = stage.deploy(&model).await;
+    let when = |when: &str| json!([{"name": "when", "value": when}]);
+    let (moving, staying) =
+        (stage.start(&key, when("R3/2035-01-02T09:38:06Z/P180D")).await, stage.deploy(&model).await);
+    let staying = stage.start(&staying, when("R3/2035-01-02T09:38:06Z/P180D")).await;
+    let autumn = stage.start(&key, when("R1/2030-10-27T00:30:00Z/PT1H")).await;
+
+    for firing in 0..3 {
+        if firing == 1 {
+            stage.import(&key, 0).await;
+            assert_eq!(due(&timers(&autumn).await[0]), "2030-10-27T01:30:00Z");
+        }
+        let (ours, theirs) = (timers(&moving).await, timers(&staying).await);
+        assert_eq!(due(&ours[0]), due(&theirs[0]), "before firing {firing}");
+        stage.fire(&ours[0]).await;
+        stage.fire(&theirs[0]).await;
+    }
+    assert_eq!(stage.owner(&moving).await, "light");
+    assert_eq!(stage.open(&moving).await, ["remind", "remind", "remind", "work"]);
+    assert!(timers(&moving).await.is_empty());
+}
+
+#[tokio::test]
+async fn a_suspended_instance_stays_suspended_both_ways() {
+    let stage = Stage::shared(Version::V7).await;
+    let key = stage.deploy(&(models::sequence(&["work"]) + &models::reminder("work", "timeDuration", "P9D"))).await;
+    let (paused, active) = (stage.start(&key, "[]").await, stage.start(&key, "[]").await);
+    let path = format!("runtime/process-instances/{paused}");
+    stage.client.put(&path, json!({"action": "suspend"})).await.expect(200);
+
+    stage.import(&key, 0).await;
+    assert_eq!(stage.tasks(&paused).await[0]["suspended"], true);
+    assert_eq!(stage.tasks(&active).await[0]["suspended"], false);
+    assert_eq!(stage.rows(&format!("management/suspended-jobs?processInstanceId={paused}")).await.len(), 1);
+
+    stage.rollback(&key, 0).await;
+    assert!(stage.is_suspended_on_flowable(&paused).await && !stage.is_suspended_on_flowable(&active).await);
+
+    stage.import(&key, 0).await;
+    assert_eq!(stage.client.put(&path, json!({"action": "activate"})).await.expect(200).engine(), "light");
+    assert_eq!(stage.rows(&format!("management/timer-jobs?processInstanceId={paused}")).await.len(), 1);
+    stage.complete(&paused, "work").await;
+}

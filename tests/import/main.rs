@@ -1,0 +1,13 @@
+//! `flowshift import` and `flowshift rollback`: the real binary, between a real Flowable, its database and Redis.
+
+mod cases;
+mod jobs;
+mod kills;
+mod models;
+mod operator;
+mod retirement;
+mod rollback;
+mod stage;
+mod variables;
+mod view;
+mod walks;

@@ -1,0 +1,98 @@
+//! Ways back. `walks` and `variables` go back too.
+
+use flowshift_harness::Version;
+use serde_json::{Value, json};
+
+use crate::models;
+use crate::stage::{Stage, reason, report, text};
+use crate::view::View;
+
+#[tokio::test]
+async fn an_unchanged_instance_goes_back_as_it_was() {
+    let stage = Stage::shared(Version::V7).await;
+    let key = stage.deploy(&models::join()).await;
+    let id = stage.start(&key, models::VARIABLES).await;
+    stage.complete(&id, "a").await;
+    let before = View::of(&stage, &id).await;
+    stage.import(&key, 0).await;
+
+    assert_eq!(report(stage.command("rollback").args(["--definition", &key, "--dry-run"]), 0).await["moved"], 1);
+    assert_eq!(stage.owner(&id).await, "light");
+    assert_eq!(stage.rollback(&key, 0).await["warnings"], json!([]));
+    assert_eq!(stage.owner(&id).await, "flowable");
+    before.assert_eq(&View::of(&stage, &id).await, "after the rollback");
+    assert_eq!(stage.rollback(&key, 0).await["moved"], 0);
+}
+
+#[tokio::test]
+async fn a_native_instance_lands_with_its_timer_and_keeps_its_ids_and_history() {
+    for version in Version::ALL {
+        let stage = Stage::shared(version).await;
+        let key = stage.deploy(&(models::sequence(&["a", "b"]) + &models::reminder("b", "timeCycle", "R3/P9D"))).await;
+        stage.gateway.route(&key, 100).await;
+        let id = stage.start(&key, "[]").await;
+        stage.complete(&id, "a").await;
+        let timers = async || stage.rows(&format!("management/timer-jobs?processInstanceId={id}")).await;
+        stage.fire(&timers().await[0]).await;
+        let (task, due) = (stage.task(&id, "b").await, timers().await[0]["dueDate"].clone());
+
+        let returned = stage.rollback(&key, 0).await;
+        assert!(reason(&returned["warnings"], &key).contains("100% of its starts"));
+        let on_flowable = stage.direct.get(&format!("runtime/tasks?processDefinitionKey={key}&sort=name")).await.rows();
+        assert_eq!(names(&on_flowable), ["b", "remind"]);
+        assert_eq!(stage.client.get(&format!("runtime/tasks?processDefinitionKey={key}")).await.json()["total"], 2);
+        assert_eq!(timers().await[0]["dueDate"], due);
+        for _ in 0..2 {
+            stage.fire(&timers().await[0]).await;
+        }
+        assert!(timers().await.is_empty());
+
+        let completed =
+            stage.client.post(&format!("runtime/tasks/{task}"), json!({"action": "complete"})).await.expect(200);
+        assert_eq!(completed.engine(), "flowable");
+        let history = stage
+            .rows(&format!("history/historic-task-instances?processInstanceId={id}&finished=true&sort=name"))
+            .await;
+        assert_eq!(names(&history), ["a", "b"]);
+    }
+}
+
+fn names(tasks: &[Value]) -> Vec<String> {
+    tasks.iter().map(|task| text(task, "name")).collect()
+}
+
+#[tokio::test]
+async fn no_listener_runs_again() {
+    let stage = Stage::shared(Version::V7).await;
+    let listener = |kind: &str, event: &str| {
+        format!(
+            r#"<flowable:{kind}Listener event="{event}" expression="${{execution.setVariable('heard', heard + 1)}}"/>"#
+        )
+    };
+    let task = format!(
+        r#"<userTask id="heard" name="heard" flowable:assignee="ann"><extensionElements>{}{}</extensionElements></userTask>"#,
+        listener("execution", "start"),
+        listener("task", "all").replace("execution.", "task."),
+    );
+    let timer = format!(
+        r#"<intermediateCatchEvent id="pause"><extensionElements>{}</extensionElements>
+             <timerEventDefinition><timeDuration>P9D</timeDuration></timerEventDefinition>
+           </intermediateCatchEvent>"#,
+        listener("execution", "start"),
+    );
+    let flows = flowshift_harness::models::chain(&["start", "heard", "pause"]);
+    let key = stage.deploy(&[r#"<startEvent id="start"/>"#, &task, &timer, &flows].concat()).await;
+    stage.gateway.route(&key, 100).await;
+    let counter = json!([{"name": "heard", "value": 0}]);
+    let (at_task, at_timer) = (stage.start(&key, &counter).await, stage.start(&key, &counter).await);
+    stage.complete(&at_timer, "heard").await;
+    let heard = async || {
+        stage.client.get(&format!("runtime/process-instances/{at_task}/variables/heard")).await.json()["value"].take()
+    };
+    let before = heard().await;
+
+    let returned = stage.rollback(&key, 1).await;
+    assert!(reason(&returned["left"], &at_timer).contains("a listener of 'pause'"));
+    assert_eq!([stage.owner(&at_task).await, stage.owner(&at_timer).await], ["flowable", "light"]);
+    assert_eq!((heard().await, &stage.tasks(&at_task).await[0]["assignee"]), (before, &json!("ann")));
+}
