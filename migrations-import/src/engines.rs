@@ -53,12 +53,16 @@ impl Engines<'_> {
             }
         };
         for target in is_running.then_some(running).into_iter().chain([finished]) {
-            match self.upstream.call(&Request::new(Method::DELETE, &target)).await {
-                Ok(_) | Err(UpstreamError::Status { status: StatusCode::NOT_FOUND, .. }) => {}
-                Err(error) => return Err(error),
-            }
+            self.delete_if_there(&target).await?;
         }
         Ok(())
+    }
+
+    pub(crate) async fn delete_if_there(self, target: &str) -> Result<(), UpstreamError> {
+        match self.upstream.call(&Request::new(Method::DELETE, target)).await {
+            Ok(_) | Err(UpstreamError::Status { status: StatusCode::NOT_FOUND, .. }) => Ok(()),
+            Err(error) => Err(error),
+        }
     }
 
     async fn switch(self, instance: &str, body: &'static str) -> Result<Switch, UpstreamError> {

@@ -14,6 +14,7 @@ use flowshift_runtime::{Owner, Runtime, Snapshot};
 
 use crate::engines::Switch;
 use crate::note::Note;
+use crate::rollback::remove_abandoned_strips;
 use crate::source::Root;
 use crate::{Engines, Error};
 
@@ -39,8 +40,8 @@ pub async fn recover(runtime: &Runtime, upstream: &Upstream, snapshot: &Arc<Snap
 pub async fn recover_lapsed(runtime: &Runtime, upstream: &Upstream) -> Result<bool, Error> {
     let mut remain = false;
     for (field, listed) in runtime.store().get_all(HELD).await? {
-        let Some(root) = str::from_utf8(&field).ok().and_then(RowId::parse) else { continue };
-        let snapshot = runtime.read(root.tree).await?;
+        let Some(tree) = tree_of(&field) else { continue };
+        let snapshot = runtime.read(tree).await?;
         let listed = listed.try_into().map_or(0, i64::from_be_bytes);
         match snapshot.owner.moving_until() {
             Some(until) if until > runtime.now() => remain = true,
@@ -50,7 +51,20 @@ pub async fn recover_lapsed(runtime: &Runtime, upstream: &Upstream) -> Result<bo
             None => {}
         }
     }
+    remove_abandoned_strips(Engines { runtime, upstream }).await?;
     Ok(remain)
+}
+
+/// Whether any tree is on its way between the engines.
+pub async fn any_held(runtime: &Runtime) -> Result<bool, flowshift_runtime::Error> {
+    for (field, _) in runtime.store().get_all(HELD).await? {
+        if let Some(tree) = tree_of(&field)
+            && runtime.read(tree).await?.owner.moving_until().is_some()
+        {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// Waits out the holds that a killed run left behind, and undoes them.
@@ -72,21 +86,15 @@ pub(crate) struct Hold<'a> {
 impl<'a> Hold<'a> {
     /// `None` if the tree has moved on from `snapshot`.
     pub async fn take(engines: Engines<'a>, snapshot: Arc<Snapshot>, note: Note) -> Result<Option<Self>, Error> {
-        let mut hold = Self::list(engines, snapshot, note).await?;
+        let listed = engines.runtime.now().millis().to_be_bytes().to_vec();
+        engines.runtime.store().put(HELD, &[(field(snapshot.id()), listed)]).await?;
+        let mut hold = Self { engines, snapshot, note };
         Ok(hold.renew().await?.then_some(hold))
     }
 
     /// Drops the native copy of an imported tree. What is left is an import under way, for [`Hold::release`] to undo.
-    pub async fn disown(engines: Engines<'a>, snapshot: Arc<Snapshot>, note: Note) -> Result<Option<Self>, Error> {
-        let mut hold = Self::list(engines, snapshot, note).await?;
-        let owner = Owner::Importing { until: hold.end_of_lease() };
-        Ok(hold.commit(owner, Rewrite::Clear, Rewrite::Clear).await?.then_some(hold))
-    }
-
-    async fn list(engines: Engines<'a>, snapshot: Arc<Snapshot>, note: Note) -> Result<Self, Error> {
-        let listed = engines.runtime.now().millis().to_be_bytes().to_vec();
-        engines.runtime.store().put(HELD, &[(field(snapshot.id()), listed)]).await?;
-        Ok(Self { engines, snapshot, note })
+    pub async fn disown(&mut self) -> Result<bool, Error> {
+        self.commit(Owner::Importing { until: self.end_of_lease() }, Rewrite::Clear, Rewrite::Clear).await
     }
 
     pub fn engines(&self) -> Engines<'a> {
@@ -186,4 +194,8 @@ impl<'a> Hold<'a> {
 
 fn field(tree: TreeId) -> Vec<u8> {
     tree.to_string().into_bytes()
+}
+
+fn tree_of(field: &[u8]) -> Option<TreeId> {
+    Some(RowId::parse(str::from_utf8(field).ok()?)?.tree)
 }

@@ -13,7 +13,7 @@ use crate::{Engines, Error};
 const CHANGES_AT_ONCE: usize = 1000;
 
 /// How many of each Flowable has that the native side lacks, or has differently.
-#[derive(Debug, Default, Serialize)]
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Identities {
     pub users: usize,
     pub groups: usize,

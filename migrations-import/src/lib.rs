@@ -2,6 +2,7 @@
 //!
 //! The database is only ever read. Flowable is changed through its REST API alone.
 
+mod broadcast;
 pub mod convert;
 mod engines;
 mod error;
@@ -11,18 +12,22 @@ mod import;
 mod note;
 mod obstacle;
 mod originals;
+mod remaining;
 mod report;
 mod rollback;
 pub mod source;
 mod verify;
 mod zone;
 
+pub use broadcast::mark_broadcast;
 pub use engines::Engines;
 pub use error::Error;
-pub use hold::{recover, recover_lapsed};
+pub use hold::{any_held, recover, recover_lapsed};
 pub use identities::{Identities, import_identities};
-pub use import::{Scope, Settings, import};
+pub use import::{Scope, Settings, ids, import};
 pub use obstacle::{Obstacle, ValueProblem};
 pub use originals::{audit, finalize};
+pub use remaining::{Remaining, remaining};
 pub use report::{Finding, Observer, Report};
 pub use rollback::{LANDING_PREFIX, Rollback, Target, rollback};
+pub use verify::differences;

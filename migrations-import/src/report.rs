@@ -23,6 +23,8 @@ pub struct Report {
     pub changed_originals: Vec<Finding>,
     /// Trees that moved, with something that the operator should know.
     pub warnings: Vec<Finding>,
+    /// In an import, the longest that a batch was held.
+    pub longest_pause_millis: u128,
     pub interrupted: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backup: Option<PathBuf>,

@@ -1,6 +1,7 @@
 //! The admin API, and its client.
 
 mod client;
+mod retirement;
 mod routes;
 mod server;
 mod token;
@@ -11,6 +12,7 @@ use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
 pub use self::client::{AdminArgs, Refusal};
+pub use self::retirement::Retirement;
 pub use self::routes::{RouteChange, RouteStatus};
 pub use self::server::router;
 pub use self::token::TokenArgs;

@@ -11,15 +11,18 @@ use http::StatusCode;
 use http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, routes};
+use super::{Failure, retirement, routes};
 use crate::gateway::Gateway;
 use crate::metrics::render_state;
 
 /// `more` is guarded by the token too. `stopping` makes the gateway unready.
 pub fn router(gateway: Arc<Gateway>, more: Router, token: &str, stopping: CancellationToken) -> Router {
     let token = blake3::hash(format!("Bearer {token}").as_bytes());
-    let guarded =
-        Router::new().route("/routes", get(routes::list).post(routes::set)).with_state(gateway.clone()).merge(more);
+    let guarded = Router::new()
+        .route("/routes", get(routes::list).post(routes::set))
+        .route("/retirement", get(retirement::get))
+        .with_state(gateway.clone())
+        .merge(more);
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(async move |State(gateway): State<Arc<Gateway>>| readiness(&gateway, &stopping)))

@@ -8,7 +8,7 @@ use anyhow::Context;
 use flowshift_shadow::Report;
 
 use super::Verdict;
-use crate::admin::AdminArgs;
+use crate::admin::{AdminArgs, Retirement};
 
 const POLL: Duration = Duration::from_millis(250);
 
@@ -21,6 +21,9 @@ pub struct Args {
     /// How long to wait for the traffic so far to be compared
     #[arg(long, value_name = "SECONDS", default_value_t = 90)]
     wait: u64,
+    /// Show instead what still depends on Flowable
+    #[arg(long, conflicts_with_all = ["html", "junit"])]
+    retirement: bool,
 }
 
 /// The forms that a report can take.
@@ -38,6 +41,13 @@ pub struct OutputArgs {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
+    if args.retirement {
+        let retirement: Retirement = args.admin.get("/retirement").await?;
+        let text =
+            if args.output.json { serde_json::to_string_pretty(&retirement)? + "\n" } else { retirement.to_string() };
+        super::print(|output| output.write_all(text.as_bytes()))?;
+        return Ok(if retirement.is_clear() { Verdict::AllWell } else { Verdict::Findings });
+    }
     let mut report: Report = args.admin.get("/report").await?;
     let (asked, began) = (report.at, Instant::now());
     let mut has_said = false;

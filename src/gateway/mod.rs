@@ -12,6 +12,7 @@ mod server;
 use std::sync::Arc;
 use std::time::Instant;
 
+use flowshift_flowable::route::Resource;
 use flowshift_flowable::upstream::Body;
 use http::{Request, Response};
 use hyper::body::Incoming;
@@ -47,6 +48,11 @@ impl Gateway {
         let reply = handled.unwrap_or_else(Reply::from);
         let (engine, status, took) = (reply.engine, reply.response.status(), began.elapsed());
         self.metrics.request(engine, route, &method, status, took);
+        if status.is_success()
+            && call.route.as_ref().is_ok_and(|route| matches!(route.endpoint.resource, Resource::Missing(_)))
+        {
+            self.metrics.unserved(&method, route);
+        }
         if is_start && engine == Engine::Flowable && status.is_success() {
             self.metrics.instance(engine, "started");
         }

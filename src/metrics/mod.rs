@@ -3,10 +3,12 @@
 mod state;
 mod transitions;
 
+use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use http::{Method, StatusCode};
+use parking_lot::Mutex;
 use prometheus_client::encoding::{EncodeLabelSet, text};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -27,6 +29,8 @@ pub struct Metrics {
     steps: Histograms<StepLabels>,
     /// How often a step had no series yet.
     unknown_steps: AtomicU64,
+    /// Calls of endpoints that only Flowable serves.
+    unserved: Mutex<BTreeMap<String, u64>>,
     /// By [`Engine`]: calls, failures and microseconds.
     tallies: [[AtomicU64; 3]; 3],
 }
@@ -71,7 +75,16 @@ impl Default for Metrics {
         registry.register("flow_request_duration_seconds", "Time until an answer began", latency.clone());
         registry.register("flow_instance", "Instances that started, completed or were cancelled", instances.clone());
         registry.register("flow_step_duration_seconds", "Time that instances waited at an element", steps.clone());
-        Self { registry, requests, latency, instances, steps, unknown_steps: 0.into(), tallies: Default::default() }
+        Self {
+            registry,
+            requests,
+            latency,
+            instances,
+            steps,
+            unknown_steps: 0.into(),
+            unserved: Mutex::default(),
+            tallies: Default::default(),
+        }
     }
 }
 
@@ -90,6 +103,14 @@ impl Metrics {
 
     pub fn instance(&self, engine: Engine, status: &'static str) {
         self.instances.get_or_create(&InstanceLabels { engine: engine.name(), status }).inc();
+    }
+
+    pub fn unserved(&self, method: &Method, route: &'static str) {
+        *self.unserved.lock().entry(format!("{method} {route}")).or_default() += 1;
+    }
+
+    pub fn unserved_calls(&self) -> BTreeMap<String, u64> {
+        self.unserved.lock().clone()
     }
 
     pub fn tally(&self, engine: Engine) -> Tally {

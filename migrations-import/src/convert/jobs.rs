@@ -45,6 +45,7 @@ impl<'r> Converter<'r> {
             retries: row.retries.unwrap_or(0) as i32,
             exclusive: row.exclusive,
             category: name(&row.category),
+            correlation: name(&row.correlation),
             failure: has_failed.then(|| JobFailure { message: row.exception.clone(), details }),
             lock: locked_until.map(|until| JobLock { owner: name(&row.lock_owner), until }),
         })

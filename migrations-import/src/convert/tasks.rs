@@ -5,46 +5,56 @@ use flowshift_engine::state::{Attachment, Comment, Delegation, Link, Party, Past
 use super::serials::creation_order;
 use super::{Converter, find, name, tenant};
 use crate::Obstacle;
+use crate::source::rows;
 
-impl Converter<'_> {
+impl<'r> Converter<'r> {
     pub(super) fn tasks(&mut self) -> Result<(), Obstacle> {
         for row in self.rows.tasks.iter().chain(&self.rows.past_tasks) {
-            if let Some(scope) = &row.scope_type {
-                return Err(Obstacle::Foreign(scope.clone()));
+            let (serial, mut task) = (self.serials.of(&row.id), self.task(row)?);
+            if let Some(ending) = self.ending(row.ended, &row.completed_by, &row.delete_reason) {
+                self.past.push(Past::Task { serial, row: task, ending });
+                continue;
             }
-            let delegation = match row.delegation.as_deref() {
-                None => None,
-                Some("PENDING") => Some(Delegation::Pending),
-                Some("RESOLVED") => Some(Delegation::Resolved),
-                Some(other) => return Err(Obstacle::Damaged(format!("{} has the delegation state {other}", row.id))),
-            };
-            let task = Task {
-                instance: self.serials.of_optional(&row.instance),
-                execution: self.serials.of_optional(&row.execution),
-                element: name(&row.element),
-                parent: self.serials.of_optional(&row.parent),
-                tenant: tenant(&row.tenant),
-                name: name(&row.name),
-                description: name(&row.description),
-                category: name(&row.category),
-                form_key: name(&row.form_key),
-                assignee: name(&row.assignee),
-                owner: name(&row.owner),
-                delegation,
-                priority: row.priority.unwrap_or(0) as i32,
-                created: self.known_time(row.created, &row.id)?,
-                claimed: self.time(row.claimed),
-                due: self.time(row.due),
-                suspended: row.is_suspended(),
-                recorded: None,
-            };
-            let serial = self.serials.of(&row.id);
-            match self.ending(row.ended, &row.completed_by, &row.delete_reason) {
-                Some(ending) => self.past.push(Past::Task { serial, row: task, ending }),
-                None => self.live.tasks.push((serial, task)),
+            if let Some(recorded) = find(&self.rows.recorded_tasks, |row| &row.id, &row.id) {
+                // History has no columns for these two.
+                let recorded = Task { delegation: task.delegation, suspended: task.suspended, ..self.task(recorded)? };
+                task.recorded = (recorded != task).then(|| recorded.into());
             }
+            self.live.tasks.push((serial, task));
         }
         Ok(())
+    }
+
+    fn task(&mut self, row: &'r rows::Task) -> Result<Task, Obstacle> {
+        if let Some(scope) = &row.scope_type {
+            return Err(Obstacle::Foreign(scope.clone()));
+        }
+        let delegation = match row.delegation.as_deref() {
+            None => None,
+            Some("PENDING") => Some(Delegation::Pending),
+            Some("RESOLVED") => Some(Delegation::Resolved),
+            Some(other) => return Err(Obstacle::Damaged(format!("{} has the delegation state {other}", row.id))),
+        };
+        Ok(Task {
+            instance: self.serials.of_optional(&row.instance),
+            execution: self.serials.of_optional(&row.execution),
+            element: name(&row.element),
+            parent: self.serials.of_optional(&row.parent),
+            tenant: tenant(&row.tenant),
+            name: name(&row.name),
+            description: name(&row.description),
+            category: name(&row.category),
+            form_key: name(&row.form_key),
+            assignee: name(&row.assignee),
+            owner: name(&row.owner),
+            delegation,
+            priority: row.priority.unwrap_or(0) as i32,
+            created: self.known_time(row.created, &row.id)?,
+            claimed: self.time(row.claimed),
+            due: self.time(row.due),
+            suspended: row.is_suspended(),
+            recorded: None,
+        })
     }
 
     pub(super) fn links(&mut self) {

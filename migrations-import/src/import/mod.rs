@@ -2,7 +2,7 @@
 
 mod backup;
 mod gate;
-mod ids;
+pub mod ids;
 mod jobs;
 mod pace;
 mod sweep;
@@ -25,7 +25,7 @@ use self::pace::Pace;
 use self::transfer::{Candidate, Transfer};
 use crate::report::{Finding, Observer, Report};
 use crate::source::{Root, Source, TreeRows};
-use crate::{Engines, Error, Obstacle, convert, hold, originals, zone};
+use crate::{Engines, Error, Obstacle, broadcast, convert, hold, originals, zone};
 
 /// Trees read at once where no client waits for them.
 const UNHELD_BATCH: usize = 256;
@@ -186,10 +186,12 @@ impl Run<'_> {
         let count = candidates.len();
         self.pace.admit(count).await;
 
+        broadcast::give_way(self.engines.runtime).await?;
         let began = Instant::now();
         let transfer = Transfer { engines: self.engines, source: self.source, zone: &self.settings.zone, is_last_try };
         let outcomes = transfer.run(candidates, &mut self.backup).await?;
         self.pace.learn(count, began.elapsed());
+        self.report.longest_pause_millis = self.report.longest_pause_millis.max(began.elapsed().as_millis());
         for (rows, outcome) in outcomes {
             match outcome {
                 Ok(exposed) => {

@@ -15,6 +15,7 @@ use futures_util::{StreamExt, stream};
 
 use super::backup::Backup;
 use super::{ids, jobs};
+use crate::broadcast::UNDER_WAY;
 use crate::engines::{REQUESTS, Switch};
 use crate::error::Stop;
 use crate::hold::Hold;
@@ -93,10 +94,15 @@ impl<'a> Transfer<'a> {
     /// ids the gateway must hold too.
     async fn settle(self, moves: &mut [Move<'a>]) -> Result<(), Error> {
         for remaining in (0..SETTLING_READS).rev() {
-            let held: HashSet<&str> = under_way(moves).flat_map(|step| ids::writable(&step.rows)).collect();
+            let held: HashSet<&str> =
+                under_way(moves).flat_map(|step| ids::writable(&step.rows)).chain([UNDER_WAY]).collect();
             let busy = self.engines.runtime.drain(&held, DRAIN_PATIENCE).await?;
-            for step in moves.iter_mut().filter(|step| ids::writable(&step.rows).iter().any(|id| busy.contains(*id))) {
-                step.outcome = Err(Obstacle::Busy);
+            for step in moves.iter_mut() {
+                let listens = !step.rows.subscriptions.is_empty() || !step.rows.external_jobs.is_empty();
+                if ids::writable(&step.rows).into_iter().chain(listens.then_some(UNDER_WAY)).any(|id| busy.contains(id))
+                {
+                    step.outcome = Err(Obstacle::Busy);
+                }
             }
             let mut is_settled = true;
             self.read(moves, |before, after| {

@@ -28,11 +28,12 @@ use self::plan::{Models, Plan};
 use self::rest::Rest;
 pub use self::strip::LANDING_PREFIX;
 use self::strip::Strips;
+pub(crate) use self::strip::remove_abandoned_strips;
 use crate::error::Stop;
 use crate::hold::{self, Hold};
 use crate::note::Note;
 use crate::report::{Finding, NO_DEFINITION, Observer, Report};
-use crate::{Engines, Error, Obstacle, verify};
+use crate::{Engines, Error, Obstacle, broadcast, verify};
 
 /// Trees on their way at once. A landing is a chain of some twenty requests, which clients wait for.
 const AT_ONCE: usize = 2;
@@ -75,8 +76,9 @@ pub async fn rollback(engines: Engines<'_>, settings: &Rollback, observer: &dyn 
     }
     let run = Run { engines, settings, observer, strips: Strips::default() };
     let returned = run.give_back_all(trees, &mut report).await;
-    // After a failure an instance may still be on the strip, and is removed when its hold lapses.
-    returned.and(run.strips.remove(Rest(engines.upstream)).await.map_err(Error::from))?;
+    // After a failure an instance may still be on a strip, which is then removed as an abandoned one.
+    returned?;
+    run.strips.remove(engines).await?;
     Ok(Report { interrupted: observer.wants_to_stop(), ..report })
 }
 
@@ -183,7 +185,7 @@ impl Run<'_> {
         let note = Note::of(tree)?;
         if note.imported_at == tree.revision && self.has_true_original(tree).await? {
             if !self.settings.dry_run {
-                Hold::disown(self.engines, tree.clone(), note).await?.ok_or(Obstacle::Busy)?.release().await?;
+                self.reactivate(tree, note).await?;
             }
             return Ok(Way::Activated);
         }
@@ -204,6 +206,24 @@ impl Run<'_> {
         Ok(Way::Landed)
     }
 
+    async fn reactivate(&self, tree: &Arc<Snapshot>, note: Note) -> Result<(), Stop> {
+        let mut hold = self.hold(tree, note).await?;
+        if !hold.disown().await? {
+            return Err(Obstacle::Busy.into());
+        }
+        Ok(hold.release().await?)
+    }
+
+    async fn hold(&self, tree: &Arc<Snapshot>, note: Note) -> Result<Hold<'_>, Stop> {
+        broadcast::give_way(self.engines.runtime).await?;
+        let hold = Hold::take(self.engines, tree.clone(), note).await?.ok_or(Obstacle::Busy)?;
+        if tree.subscriptions.is_empty() || broadcast::have_ended(self.engines.runtime).await? {
+            return Ok(hold);
+        }
+        hold.release().await?;
+        Err(Obstacle::Busy.into())
+    }
+
     /// Whether Flowable still has the original as it was imported.
     async fn has_true_original(&self, tree: &Snapshot) -> Result<bool, Error> {
         let frozen = self.engines.runtime.frozen().read(tree.id()).await?;
@@ -212,9 +232,9 @@ impl Run<'_> {
 
     async fn land(&self, tree: &Arc<Snapshot>, note: Note, plan: &Plan<'_>) -> Result<(), Stop> {
         let (runtime, rest) = (self.engines.runtime, Rest(self.engines.upstream));
-        let strip = self.strips.get(rest, &plan.instance.tenant, plan.width()).await?;
+        let strip = self.strips.get(self.engines, &plan.instance.tenant, plan.width()).await?;
         let journal = runtime.journal(tree).await?;
-        let mut hold = Hold::take(self.engines, tree.clone(), note).await?.ok_or(Obstacle::Busy)?;
+        let mut hold = self.hold(tree, note).await?;
 
         let landed = async {
             let dialect = runtime.registry().profile().dialect;

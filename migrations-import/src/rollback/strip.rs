@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use flowshift_engine::Name;
+use flowshift_engine::time::Timestamp;
 use flowshift_flowable::UpstreamError;
 use flowshift_flowable::upstream::escape;
 use http::Method;
@@ -10,10 +11,14 @@ use serde_json::{Value as Json, json};
 use tokio::sync::Mutex;
 
 use super::rest::{Rest, text};
+use crate::{Engines, Error};
 
 /// The category of the helper models, and what their keys and the ids of their elements begin with.
 pub const LANDING_PREFIX: &str = "flowshift-landing";
 const LEAST_WIDTH: usize = 16;
+/// The hash that has each strip's deployment, with when it was last used.
+const STRIPS: &str = "strips";
+const ABANDONED_MILLIS: i64 = 120_000;
 
 /// What REST cannot do is done by a process of one script. The variables `a`, `b` and `c` are its arguments.
 #[derive(Clone, Copy)]
@@ -62,35 +67,55 @@ impl Strip {
     }
 }
 
-/// The strips of one run, by tenant and width.
+/// The strips of one run, by tenant and width, each with when it was last used.
 #[derive(Default)]
-pub struct Strips(Mutex<HashMap<(Name, usize), Strip>>);
+pub struct Strips(Mutex<HashMap<(Name, usize), (Strip, Timestamp)>>);
 
 impl Strips {
     /// A strip with at least `width` stand-ins of each kind.
-    pub async fn get(&self, rest: Rest<'_>, tenant: &Name, width: usize) -> Result<Strip, UpstreamError> {
+    pub async fn get(&self, engines: Engines<'_>, tenant: &Name, width: usize) -> Result<Strip, Error> {
         let size = (tenant.clone(), width.max(LEAST_WIDTH).next_power_of_two());
         let mut strips = self.0.lock().await;
-        if let Some(strip) = strips.get(&size) {
-            return Ok(strip.clone());
-        }
-        let key = format!("{LANDING_PREFIX}-{:012x}", fastrand::u64(..1 << 48));
-        let (name, model) = (format!("{key}.bpmn20.xml"), model(&key, size.1));
-        let fields = [("tenantId", &**tenant)];
-        let deployed =
-            rest.upload((Method::POST, "/repository/deployments"), &fields, (&name, model.as_bytes())).await?;
-        let strip = Strip { deployment: text(&deployed, "id").to_owned(), key, tenant: tenant.clone() };
-        strips.insert(size, strip.clone());
+        let now = engines.runtime.now();
+        let strip = match strips.get(&size).filter(|(_, used)| used.plus_millis(ABANDONED_MILLIS / 2) > now) {
+            Some((strip, _)) => strip.clone(),
+            None => {
+                let key = format!("{LANDING_PREFIX}-{:012x}", fastrand::u64(..1 << 48));
+                let (name, model) = (format!("{key}.bpmn20.xml"), model(&key, size.1));
+                let (rest, target) = (Rest(engines.upstream), (Method::POST, "/repository/deployments"));
+                let deployed = rest.upload(target, &[("tenantId", tenant)], (&name, model.as_bytes())).await?;
+                Strip { deployment: text(&deployed, "id").to_owned(), key, tenant: tenant.clone() }
+            }
+        };
+        let used = (strip.deployment.clone().into_bytes(), now.millis().to_be_bytes().to_vec());
+        engines.runtime.store().put(STRIPS, &[used]).await?;
+        strips.insert(size, (strip.clone(), now));
         Ok(strip)
     }
 
-    /// Takes the history of the scripts with it. An instance that has landed belongs to its real definition by now.
-    pub async fn remove(self, rest: Rest<'_>) -> Result<(), UpstreamError> {
-        for strip in self.0.into_inner().into_values() {
-            rest.delete(&format!("/repository/deployments/{}?cascade=true", escape(&strip.deployment))).await?;
+    pub async fn remove(self, engines: Engines<'_>) -> Result<(), Error> {
+        for (strip, _) in self.0.into_inner().into_values() {
+            remove(engines, strip.deployment.into_bytes()).await?;
         }
         Ok(())
     }
+}
+
+/// Removes the strips of runs that were killed.
+pub async fn remove_abandoned_strips(engines: Engines<'_>) -> Result<(), Error> {
+    for (deployment, used) in engines.runtime.store().get_all(STRIPS).await? {
+        if engines.runtime.now().millis() - used.try_into().map_or(0, i64::from_be_bytes) > ABANDONED_MILLIS {
+            remove(engines, deployment).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Takes the history of the scripts with it. An instance that has landed belongs to its real definition by now.
+async fn remove(engines: Engines<'_>, deployment: Vec<u8>) -> Result<(), Error> {
+    let target = format!("/repository/deployments/{}?cascade=true", escape(&String::from_utf8_lossy(&deployment)));
+    engines.delete_if_there(&target).await?;
+    Ok(engines.runtime.store().remove(STRIPS, &[deployment]).await?)
 }
 
 /// The id of an element of the landing model. An instance first stands at `start`, 0.

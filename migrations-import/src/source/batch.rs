@@ -116,7 +116,11 @@ impl Batch<'_> {
         let mut parents = tasks.running.clone();
         loop {
             found.extend(self.reader.by(Table::PastTasks, "ID_", &keys(&wanted)).await?);
-            found.retain(|task| task.ended.is_some());
+            for open in found.extract_if(.., |task| task.ended.is_none()) {
+                if let Some(&home) = self.homes.get(&open.id) {
+                    self.trees[home].recorded_tasks.push(open);
+                }
+            }
             parents.extend(self.file_tasks(std::mem::take(&mut found), &mut seen, &mut tasks.finished));
             let sub_tasks = &self.reader.source.past_sub_tasks;
             wanted = parents.drain(..).filter_map(|parent| sub_tasks.get(&parent)).flatten().cloned().collect();

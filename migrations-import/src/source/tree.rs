@@ -72,6 +72,8 @@ tree_rows! {
     past_activities: Activity = "ACT_HI_ACTINST",
     /// Finished tasks only.
     past_tasks: Task = "ACT_HI_TASKINST",
+    /// What history has of the open tasks.
+    recorded_tasks: Task = "ACT_HI_TASKINST (open)",
     past_variables: Variable = "ACT_HI_VARINST",
     past_links: Link = "ACT_HI_IDENTITYLINK",
     details: Variable = "ACT_HI_DETAIL",

@@ -65,6 +65,7 @@ fn describe(out: &mut impl Write, report: &Report, wording: &Wording) -> io::Res
     findings(out, "Originals changed behind the gateway's back", &report.changed_originals)?;
     findings(out, "Warnings", &report.warnings)?;
     if let Some(backup) = &report.backup {
+        writeln!(out, "The longest pause for clients was {} ms", report.longest_pause_millis)?;
         writeln!(out, "The source rows are saved in {}", backup.display())?;
     }
     if report.dry_run {
@@ -90,8 +91,17 @@ fn findings(out: &mut impl Write, title: &str, findings: &[Finding]) -> io::Resu
     let mut sorted: Vec<_> = findings.iter().collect();
     sorted.sort_by_key(|finding| (&finding.definition, &finding.reason));
     for group in sorted.chunk_by(|a, b| (&a.definition, &a.reason) == (&b.definition, &b.reason)) {
-        // A reason may quote a user's text.
-        writeln!(out, "  {}: {}", group[0].definition, group[0].reason.replace(char::is_control, " "))?;
+        // A reason may have several lines, and may quote a user's text.
+        let lines: Vec<_> = group[0].reason.lines().map(|line| line.replace(char::is_control, " ")).collect();
+        writeln!(
+            out,
+            "  {}: {}",
+            group[0].definition,
+            lines.join(
+                "
+  "
+            )
+        )?;
         group.iter().try_for_each(|finding| writeln!(out, "    {}", finding.id))?;
     }
     Ok(())

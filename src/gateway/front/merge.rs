@@ -27,7 +27,7 @@ const REREADS: usize = 5;
 /// A row as its engine wrote it.
 pub(super) struct Row {
     pub json: Box<RawValue>,
-    id: String,
+    pub id: String,
     /// The id by which its call tree can be found.
     anchor: String,
     key: Key,

@@ -86,8 +86,8 @@ impl Front {
                 None => Box::pin(self.merge(call, &listing)).await,
             },
             Some(Intent::Bulk(bulk)) => Box::pin(self.bulk(call, &bulk)).await,
-            Some(Intent::Signal { .. } | Intent::Unacquire) => Box::pin(self.on_both(call)).await,
-            Some(Intent::Acquire { count }) => Box::pin(self.acquire(call, count)).await,
+            Some(Intent::Signal { .. } | Intent::Unacquire) => Box::pin(self.between_moves(call, None)).await,
+            Some(Intent::Acquire { count }) => Box::pin(self.between_moves(call, Some(count))).await,
             Some(Intent::Repository) if call.is_write() => Box::pin(self.change_repository(call)).await,
             Some(Intent::Identity) if call.is_write() => {
                 let reply = self.forward(call).await;

@@ -62,6 +62,21 @@ impl Front {
         }
     }
 
+    /// For a request that may reach any instance: a signal, or a worker that gives back jobs or acquires `count`.
+    pub(super) async fn between_moves(&self, call: &mut Call<'_>, count: Option<usize>) -> Handled {
+        let mut mark = None;
+        if call.registry.imports_begun() && self.native.health.store_answers() {
+            self.native.authenticate(call).await?;
+            mark = Some(flowshift_import::mark_broadcast(&self.native.runtime).await?);
+        }
+        let handled = match count {
+            Some(count) => self.acquire(call, count).await,
+            None => self.on_both(call).await,
+        };
+        self.clear_marks(mark);
+        handled
+    }
+
     /// Waits out a move that is under way.
     pub(super) async fn side_of(&self, id: &str, is_write: bool) -> Result<Side, Refusal> {
         let runtime = &self.native.runtime;

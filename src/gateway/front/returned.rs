@@ -22,7 +22,8 @@ use crate::gateway::call::{Call, Payload};
 use crate::gateway::reply::{Engine, Refusal, Reply};
 
 /// The lists in which rows from before the rollback stand beside Flowable's.
-const CONTINUED: [List; 3] = [List::HistoricTasks, List::HistoricActivities, List::Details];
+const CONTINUED: [List; 5] =
+    [List::HistoricInstances, List::HistoricTasks, List::HistoricActivities, List::HistoricVariables, List::Details];
 
 impl Front {
     pub(super) async fn follow_returned(&self, call: &mut Call<'_>, id: &str, ids: &[(Name, Name)]) -> Handled {
@@ -47,6 +48,7 @@ impl Front {
     async fn continue_history(&self, call: &mut Call<'_>, listing: &Listing, renewal: &Renaming<'_>) -> Handled {
         let request = listing.repaged(&self.native.admit(call).await?, 0, usize::MAX)?;
         let mut rows = self.read_native(&self.native.api, listing, &request).await?.rows;
+        rows.retain(|row| !renewal.0.contains_key(row.id.as_str()));
         let (engine, answer) = self.ask_by_new_ids(call, &request, renewal).await?;
         let landing_step = format!(r#""activityId":"{LANDING_PREFIX}"#);
         let later = self.stream(engine, listing, answer).await?.rows;

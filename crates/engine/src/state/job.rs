@@ -22,6 +22,8 @@ pub struct Job {
     pub category: Option<Name>,
     pub failure: Option<JobFailure>,
     pub lock: Option<JobLock>,
+    /// Flowable's `correlationId`, on an imported job. Otherwise the job's id serves.
+    pub correlation: Option<Name>,
 }
 
 /// What running the job does: Flowable's handler type and its configuration.

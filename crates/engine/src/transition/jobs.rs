@@ -33,6 +33,7 @@ impl Transition<'_> {
             category: None,
             failure: None,
             lock: None,
+            correlation: None,
         })
     }
 

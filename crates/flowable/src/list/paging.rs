@@ -103,14 +103,17 @@ fn pins(list: List, posted: bool, dialect: Dialect) -> &'static [(&'static str, 
     const INSTANCE: (&str, Entity) = ("processInstanceId", Entity::Instance);
     const EXECUTION: (&str, Entity) = ("executionId", Entity::Execution);
     const TASK: (&str, Entity) = ("taskId", Entity::Task);
+    const CALLER: (&str, Entity) = ("superProcessInstanceId", Entity::Instance);
+    const CALLED: (&str, Entity) = ("subProcessInstanceId", Entity::Instance);
     match list {
         List::Tasks if dialect < Dialect::V7 => &[INSTANCE, EXECUTION],
         List::Tasks | List::HistoricTasks | List::Variables | List::HistoricVariables | List::Details => {
             &[INSTANCE, EXECUTION, TASK]
         }
-        List::Instances if !posted => &[("id", Entity::Instance)],
-        List::Instances | List::HistoricInstances => &[INSTANCE],
-        List::Executions => &[INSTANCE, ("id", Entity::Execution)],
+        List::Instances if !posted => &[("id", Entity::Instance), CALLER, CALLED],
+        List::Instances => &[INSTANCE, CALLER, CALLED],
+        List::HistoricInstances => &[INSTANCE, CALLER],
+        List::Executions => &[INSTANCE, ("id", Entity::Execution), ("parentId", Entity::Execution)],
         List::Deployments | List::Definitions | List::Users | List::Groups => &[],
         _ => &[INSTANCE, EXECUTION],
     }

@@ -300,7 +300,7 @@ const DETAIL: Shape = &[
 const JOB: Shape = &[
     value("id", Id),
     field("url", Content::SiblingUrl(Id)),
-    value("correlationId", Id),
+    value("correlationId", Correlation),
     value("processInstanceId", Instance),
     url("processInstanceUrl", List::Instances, Instance),
     value("processDefinitionId", Definition),
@@ -322,7 +322,7 @@ const JOB: Shape = &[
 const EXTERNAL_JOB: Shape = &[
     value("id", Id),
     field("url", Content::SiblingUrl(Id)),
-    value("correlationId", Id),
+    value("correlationId", Correlation),
     value("processInstanceId", Instance),
     value("processDefinitionId", Definition),
     value("executionId", Execution),

@@ -61,6 +61,7 @@ pub enum Column {
     /// `timer`, `message` or `externalWorker`.
     JobType,
     Retries,
+    Correlation,
     Failure,
     LockOwner,
     LockedUntil,

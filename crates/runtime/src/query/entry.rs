@@ -133,7 +133,7 @@ impl Entry {
                 }
             }
             Self::StartTimer(timer) => match column {
-                Column::Id => timer.id().into(),
+                Column::Id | Column::Correlation => timer.id().into(),
                 Column::Type => "timer-start-event".into(),
                 Column::JobType => "timer".into(),
                 Column::Definition => (&timer.definition.id).into(),

@@ -216,6 +216,7 @@ impl<'a> Record<'a> {
             Column::Due => row.due.into(),
             // Flowable's table of dead letters has no such column.
             Column::Retries if row.queue == JobQueue::DeadLetter => 0.into(),
+            Column::Correlation => row.correlation.as_ref().map_or_else(|| self.id(self.serial), Cell::from),
             Column::Retries => row.retries.into(),
             Column::Failure => row.failure.as_ref()?.message.as_ref().into(),
             Column::LockOwner => row.lock.as_ref()?.owner.as_ref().into(),
