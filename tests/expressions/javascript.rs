@@ -1,8 +1,6 @@
 //! JavaScript tasks against Nashorn.
 
-use flowshift_engine::expr::{Access, Holder, Scope};
 use flowshift_engine::script;
-use flowshift_engine::value::Value;
 
 use crate::comparison::{Comparison, question};
 use crate::grammar::{Grammar, Rule};
@@ -97,11 +95,9 @@ async fn scripts_give_what_nashorn_gives() {
         native: |source, instance| {
             script::check(source).ok()?;
             let result = script::run(source, instance, true);
-            let stored =
-                result.and_then(|result| instance.set_variable(Holder::Execution, Access::Nearest, "result", result));
-            Some(stored.map(|()| Value::Null))
+            Some(instance.keep(result))
         },
-        question: |source, _| question("script", source),
+        question: |source, _| question("javascript", source),
     };
     scripts.run().await;
 }

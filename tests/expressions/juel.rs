@@ -141,6 +141,7 @@ const JUEL: Grammar = Grammar {
             branches: "${@v} ¦ ${@v[@k]} ¦ ${json[@k][@k]} ¦ ${json.y.z.k} ¦ ${array[@i]} ¦ ${list[@i]} ¦ ${map.z} ¦ ${rows[0].k} ¦ \
                 ${rows[1][@i]} ¦ ${@n} ¦ a${@v}",
         },
+        Rule { kind: 'U', leaves: "", branches: "${@b} ¦ ${@n} ¦ \n ${@x}\t ¦ ${@m}${@v}${@v}${@v} ¦ ${@m} ${@S}" },
         Rule { kind: 'D', leaves: "", branches: "${@f} ${@f + decimal * 0}" },
     ],
 };
@@ -209,4 +210,21 @@ async fn assignments_change_what_flowable_changes() {
         ..EXPRESSIONS
     };
     assignments.run().await;
+}
+
+#[tokio::test]
+async fn juel_scripts_give_what_flowable_gives() {
+    let scripts = Comparison {
+        start: ('U', 3),
+        quick_count: 1000,
+        native: |source, instance| {
+            let script = runnable(source)
+                .filter(|_| !["var:", "vars:", "variables:", "date:"].iter().any(|prefix| source.contains(prefix)))?;
+            let result = script.evaluate_as_script(instance);
+            Some(instance.keep(result))
+        },
+        question: |source, _| question("juel", source),
+        ..EXPRESSIONS
+    };
+    scripts.run().await;
 }

@@ -22,6 +22,12 @@ impl Instance {
         let variables = variables.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         Self { dialect: Dialect::V7, zone: TimeZone::UTC, variables }
     }
+
+    /// Stores a script's result, as the oracle's script task does.
+    pub fn keep(&mut self, result: Result<Value, Error>) -> Result<Value, Error> {
+        self.variables.insert("result".to_owned(), result?);
+        Ok(Value::Null)
+    }
 }
 
 impl Scope for Instance {

@@ -70,7 +70,7 @@ impl<'c> Compiler<'c> {
     pub fn script(&mut self, place: Place<'_>, language: &str, source: &str) -> Option<Script> {
         if language == "juel" {
             // `JuelScriptEngine` has a context of its own, without Flowable's functions.
-            if ["var:", "vars:", "variables:"].iter().any(|prefix| source.contains(prefix)) {
+            if ["var:", "vars:", "variables:", "date:format"].iter().any(|prefix| source.contains(prefix)) {
                 self.findings.add(Code::UnsupportedScript, place, "a function in a JUEL script is not supported");
             }
             return Some(Script::Juel(self.expression(place, source, Parsed::WhenRun)));

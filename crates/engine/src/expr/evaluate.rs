@@ -5,29 +5,36 @@ use super::entity::{Member, Operand};
 use super::fault::{Fault, Result};
 use super::functions::{DATE_FORMAT, Function};
 use super::inspect::bean_method;
-use super::overload::{Invocation, Origin, null_argument};
+use super::overload::{Invocation, null_argument};
 use super::place::{Place, detached};
 use super::property::accessor;
 use super::{Access, Attribute, Holder, Scope, coerce, methods, operators, property};
 use crate::Name;
 use crate::outside::Argument;
-use crate::value::{Json, JsonObject, MAX_SIZE, Value};
+use crate::value::{MAX_SIZE, Value};
 
 pub(super) struct Evaluator<'a> {
-    scope: &'a mut dyn Scope,
+    pub scope: &'a mut dyn Scope,
     tracks_places: bool,
+    /// Only in a script, whose names are bound before it runs: what each variable held before the script set it.
+    bound: Option<Vec<(Name, Option<Value>)>>,
 }
 
 impl<'a> Evaluator<'a> {
     pub fn new(scope: &'a mut dyn Scope, tracks_places: bool) -> Self {
-        Self { scope, tracks_places }
+        Self { scope, tracks_places, bound: None }
+    }
+
+    /// `JuelScriptEngine` knows no functions, and of the built-in names only `execution`.
+    pub fn for_script(self) -> Self {
+        Self { bound: Some(Vec::new()), ..self }
     }
 
     pub fn value(&mut self, node: &Node) -> Result<Value> {
         self.operand(node)?.into_value()
     }
 
-    fn operand(&mut self, node: &Node) -> Result<Operand> {
+    pub fn operand(&mut self, node: &Node) -> Result<Operand> {
         match node {
             Node::Text(text) => Ok(Value::String(text.clone()).into()),
             Node::Literal(value) => Ok(value.clone().into()),
@@ -71,6 +78,10 @@ impl<'a> Evaluator<'a> {
         let holder = self.scope.holder();
         match &**name {
             "execution" if holder.is_some() => Some(Operand::Entity(Holder::Execution)),
+            _ if let Some(bound) = &self.bound => match bound.iter().find(|(changed, _)| changed == name) {
+                Some((_, earlier)) => earlier.clone().map(Operand::from),
+                None => self.variable(name),
+            },
             "task" if holder == Some(Holder::Task) => Some(Operand::Entity(Holder::Task)),
             "authenticatedUserId" => Some(Value::from(self.scope.user()).into()),
             "currentTenantId" if self.scope.dialect().has_current_tenant() => Some(self.tenant().into()),
@@ -84,7 +95,7 @@ impl<'a> Evaluator<'a> {
         tenant.unwrap_or_default()
     }
 
-    fn variable(&self, name: &Name) -> Option<Operand> {
+    pub fn variable(&self, name: &Name) -> Option<Operand> {
         let holder = self.scope.holder()?;
         let value = self.scope.variable(holder, Access::Nearest, name)?;
         Some(Operand::Value(value, self.tracks_places.then(|| Place::variable(holder, Access::Nearest, name.clone()))))
@@ -155,7 +166,7 @@ impl<'a> Evaluator<'a> {
     }
 
     /// Any member of null is null, and so is the property null.
-    fn step(&mut self, base: Operand, step: &Step) -> Result<Operand> {
+    pub fn step(&mut self, base: Operand, step: &Step) -> Result<Operand> {
         if let Operand::Value(Value::Null, _) = base {
             return Ok(base);
         }
@@ -189,6 +200,10 @@ impl<'a> Evaluator<'a> {
             Operand::Entity(holder) => {
                 let member = Member::find(holder, name, arguments.len());
                 let member = member.ok_or_else(|| Fault::Unsupported(format!("the method {name}")))?;
+                if let (Some(bound), Member::SetVariable(_) | Member::RemoveVariable(_)) = (&mut self.bound, member) {
+                    let name = coerce::string(&arguments[0], self.scope.zone())?;
+                    bound.push((name.as_ref().into(), self.scope.variable(Holder::Execution, Access::Nearest, &name)));
+                }
                 return member.invoke(holder, &arguments, self.scope);
             }
         };
@@ -205,6 +220,9 @@ impl<'a> Evaluator<'a> {
     }
 
     fn function(&mut self, name: &str, arguments: &[Node]) -> Result<Operand> {
+        if self.bound.is_some() {
+            return Err(Fault::Unsupported(format!("the function {name} in a script")));
+        }
         if let (DATE_FORMAT, [argument]) = (name, arguments) {
             return Ok(Operand::from(match self.value(argument)? {
                 Value::Null => return Err(null_argument()),
@@ -233,53 +251,4 @@ impl<'a> Evaluator<'a> {
             }
         }
     }
-
-    pub fn assign(&mut self, target: &Node, value: Value) -> Result<()> {
-        match target {
-            Node::Identifier(name) => match (self.scope.holder(), self.variable(name)) {
-                (Some(holder), Some(_)) => Ok(self.scope.set_variable(holder, Access::Nearest, name, value)?),
-                _ => Err(Fault::Failed(format!("Cannot write property: {name}"))),
-            },
-            Node::Path(root, steps) => {
-                let Some((Step { key, arguments: None }, before)) = steps.split_last() else {
-                    return Err(not_a_place());
-                };
-                let mut base = self.operand(root)?;
-                for step in before {
-                    base = self.step_creating(base, step)?;
-                }
-                let key = self.value(key)?;
-                self.write(base, &key, value).map(drop)
-            }
-            _ => Err(not_a_place()),
-        }
-    }
-
-    /// On the way to a write, `JsonNodeELResolver` makes the objects that are missing.
-    fn step_creating(&mut self, base: Operand, step: &Step) -> Result<Operand> {
-        if let (Operand::Value(Value::Json(Json::Object(object)), _), None) = (&base, &step.arguments)
-            && let key = self.value(&step.key)?
-            && key.as_str().is_some_and(|name| object.get(name).is_none())
-        {
-            let created = Value::Json(Json::Object(JsonObject::default()));
-            let place = self.write(base, &key, created.clone())?;
-            return Ok(Operand::Value(created, place.follow(Origin::Part(key))));
-        }
-        self.step(base, step)
-    }
-
-    fn write(&mut self, base: Operand, key: &Value, value: Value) -> Result<Place> {
-        match base {
-            Operand::Value(container, _) if container.is_null() || key.is_null() => Err(not_a_place()),
-            Operand::Value(container, Some(place)) if !property::is_fixed(&container) => {
-                let changed = property::write(&container, key, value, self.scope.zone())?;
-                place.write(self.scope, changed).map(|()| place)
-            }
-            _ => Err(detached()),
-        }
-    }
-}
-
-fn not_a_place() -> Fault {
-    Fault::failed("the expression does not name something that can be written")
 }

@@ -4,6 +4,7 @@
 //! [`Error::Unsupported`] where only a JVM knows the answer. [`Expression::inspect`] finds the last kind in advance,
 //! as far as the text shows it.
 
+mod assign;
 mod ast;
 mod coerce;
 mod entity;
@@ -22,7 +23,6 @@ mod scope;
 
 use self::ast::Node;
 use self::evaluate::Evaluator;
-// Scripts reach Java objects by the same rules.
 pub use self::inspect::Inspection;
 pub use self::methods::implemented_methods;
 pub use self::scan::SyntaxError;
@@ -85,6 +85,20 @@ impl Expression {
     pub fn evaluate(&self, scope: &mut dyn Scope) -> Result<Value, Error> {
         let value = Evaluator::new(scope, self.mutates).value(&self.root);
         value.map(place::storable).map_err(|fault| fault.in_expression(&self.source))
+    }
+
+    /// As a script task in JUEL. Its text is not trimmed, so blanks around `${…}` make the result a string.
+    pub fn evaluate_as_script(&self, scope: &mut dyn Scope) -> Result<Value, Error> {
+        let is_blank = |character| character <= ' ';
+        let (before, rest) = self.source.split_at(self.source.len() - self.source.trim_start_matches(is_blank).len());
+        let after = &rest[rest.trim_end_matches(is_blank).len()..];
+        let value = Evaluator::new(scope, self.mutates).for_script().value(&self.root).and_then(|value| {
+            match before.is_empty() && after.is_empty() {
+                true => Ok(place::storable(value)),
+                false => Ok([before, &coerce::string(&value, scope.zone())?, after].concat().into()),
+            }
+        });
+        value.map_err(|fault| fault.in_expression(&self.source))
     }
 
     /// Writes to what the expression names: an existing variable, or a member of a map, a list or JSON.

@@ -42,7 +42,11 @@ struct File {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case", expecting = "a table with a url")]
+#[serde(
+    deny_unknown_fields,
+    rename_all = "kebab-case",
+    expecting = "a table with a url, such as [delegate.NAME] or [bean.NAME.METHOD]"
+)]
 struct Entry {
     url: Spanned<String>,
     timeout_seconds: Option<std::num::NonZeroU32>,
@@ -53,12 +57,8 @@ impl Bindings {
     /// An entry whose `url` is empty, as in a fresh skeleton, binds nothing.
     pub fn parse(text: &str) -> Result<Self, SettingError> {
         let line = |offset: usize| text[..offset].matches('\n').count() + 1;
-        // toml's own rendering quotes the line, and a URL may hold a token.
         let file: File = toml::from_str(text).map_err(|error| {
-            let line = line(error.span().map_or(0, |span| span.start));
-            let is_unquoted_class = error.message().starts_with("unknown field") && text.contains("[class.");
-            let hint = if is_unquoted_class { " (a class goes in quotes: [class.\"com.example.Charge\"])" } else { "" };
-            SettingError(format!("line {line}: {}{hint}", error.message()))
+            SettingError(format!("line {}: {}", line(error.span().map_or(0, |span| span.start)), explain(&error, text)))
         })?;
         let classes = file.class.into_iter().map(|(name, entry)| (Binding::Handler(JavaTarget::Class(name)), entry));
         let delegates =
@@ -88,6 +88,18 @@ impl Bindings {
 
     pub(super) fn endpoints(&self) -> &BTreeMap<Binding, Endpoint> {
         &self.endpoints
+    }
+}
+
+/// toml's own rendering quotes the line, and its messages a misplaced value, but a URL may hold a token.
+fn explain(error: &toml::de::Error, text: &str) -> String {
+    let message = error.message();
+    match message.rsplit_once(", expected ") {
+        Some((_, expected)) if message.starts_with("invalid type") => format!("expected {expected}"),
+        _ if message.starts_with("unknown field") && text.contains("[class.") => {
+            format!("{message} (a class goes in quotes: [class.\"com.example.Charge\"])")
+        }
+        _ => message.to_owned(),
     }
 }
 

@@ -86,6 +86,7 @@ async fn exchange_with_retries(client: &Client, outgoing: &Outgoing, modern: boo
             Ok(busy) if modern && matches!(busy.status().as_u16(), 429 | 503) => {
                 let asked = busy.headers().get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
                 match Duration::from_secs(asked.unwrap_or(0)) {
+                    // Flowable would keep the instance, and its caller, waiting for any length of time.
                     wait if wait > outgoing.patience => return Ok(busy),
                     wait => tokio::time::sleep(wait).await,
                 }

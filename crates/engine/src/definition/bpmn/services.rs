@@ -2,7 +2,7 @@
 
 use super::handlers::Implementation;
 use super::process::Reader;
-use super::tag::{Tag, trim};
+use super::tag::Tag;
 use crate::Name;
 use crate::definition::{Code, ExternalTask, FieldTask, NodeKind, Parsed, ResultVariable, ScriptTask, ServiceTask};
 
@@ -104,10 +104,6 @@ impl<'x> Reader<'x, '_> {
         let language = tag.raw_attribute("scriptFormat").map_or("juel", |text| text.value);
         let script = self.compiler.script(child.place(), language, &source)?;
         let result_variable = self.result_name(tag, ["resultVariable", "resultVariableName"]);
-        if language == "juel" && result_variable.is_some() && trim(&source) != source {
-            let message = "the blanks around this JUEL script would become part of its result: remove them";
-            self.report(Code::UnsupportedScript, child.place(), message);
-        }
         Some(NodeKind::ScriptTask(Box::new(ScriptTask { script, result_variable })))
     }
 

@@ -47,7 +47,7 @@ impl Transition<'_> {
         let scope = &mut self.view(Some(token.execution));
         let result = match &task.script {
             Script::JavaScript(source) => crate::script::run(source, scope, task.result_variable.is_some())?,
-            Script::Juel(expression) => match expression.evaluate(scope)? {
+            Script::Juel(expression) => match expression.evaluate_as_script(scope)? {
                 Value::String(text) if *text == *expression.source() => {
                     return failed(format!("Error evaluating juel script: \"{text}\""));
                 }

@@ -96,8 +96,8 @@ public class Oracle {
             case "assignment":
                 engine.getExpressionManager().createExpression(source).setValue(read(question.get("value")), execution);
                 return null;
-            case "script":
-                new Script(source).run(execution);
+            case "javascript", "juel":
+                new Script(source, question.get("kind").asText()).run(execution);
                 return null;
             case "dueDate":
                 return new DueDateBusinessCalendar(clock).resolveDuedate(source);
@@ -211,12 +211,12 @@ public class Oracle {
         private static final long serialVersionUID = 1L;
     }
 
-    /** A JavaScript task whose result variable is `result`, without the step that leaves the task. */
+    /** A script task whose result variable is `result`, without the step that leaves the task. */
     private static class Script extends ScriptTaskActivityBehavior {
         private static final long serialVersionUID = 1L;
 
-        Script(String source) {
-            super(source, "javascript", "result");
+        Script(String source, String language) {
+            super(source, language, "result");
         }
 
         void run(ExecutionEntity execution) {
