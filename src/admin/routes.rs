@@ -86,7 +86,7 @@ pub async fn set(
     let ramping = change.ramp && (1..100).contains(&percent);
     let route = Route { key, tenant, percent, approved, ramping, changed: runtime.now(), origin };
     runtime.amend(|_| Ok(vec![Change::Route(route.clone())])).await?;
-    front.forget_versions();
+    front.route_changed(&route);
     Ok(Json(status(runtime, &route).await?))
 }
 

@@ -55,6 +55,9 @@ impl<'a> Call<'a> {
         let base = base.max_by_key(|(_, length)| *length);
         let route = match base {
             _ if is_oddly_spelled(path) => Err(Unrouted::OddSpelling),
+            Some((_, length)) if escapes_servlet_path(&path[..length]) && !profile.dialect.has_spring_5_routing() => {
+                Err(Unrouted::OddSpelling)
+            }
             Some((service, length)) => Route::parse(service, &head.method, &path[length..]),
             None => Err(Unrouted::UnknownPath),
         };
@@ -139,6 +142,11 @@ fn base_length(path: &str, base: &str) -> Option<usize> {
         length += segment.len() + 1;
     }
     Some(length - 1)
+}
+
+/// Spring 6 takes an escape in the context path, but not in the servlet's own.
+fn escapes_servlet_path(base: &str) -> bool {
+    base.rsplit('/').next().is_some_and(|servlet| servlet.contains('%'))
 }
 
 pub enum Payload {

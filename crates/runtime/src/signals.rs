@@ -29,7 +29,14 @@ impl Runtime {
     /// Delivers a signal to the trees that wait for it, and starts the definitions that it starts.
     pub async fn broadcast(&self, signal: &Signal, user: Option<&Name>) -> Result<(), Error> {
         let delivered = self.deliver(signal, None, user).await;
-        delivered.and(self.start_by_signal(signal, user).await)
+        match self.start_by_signal(signal, user).await {
+            // Flowable starts these in jobs, whose failures the sender never sees.
+            Err(Error::Engine(error)) if signal.asynchronous => {
+                tracing::warn!(signal = &*signal.name, %error, "an instance failed to start on a signal");
+                delivered
+            }
+            started => delivered.and(started),
+        }
     }
 
     /// Delivers a signal to the trees that wait for it. One that fails does not keep it from the others.

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use flowshift_flowable::Upstream;
 use flowshift_flowable::upstream::ProfileSettings;
-use flowshift_runtime::{REGISTRY_POLL, Runtime};
+use flowshift_runtime::Runtime;
 use tokio::spawn;
 use tokio::time::sleep;
 
@@ -19,7 +19,6 @@ const PAUSE_BETWEEN_DEPLOYMENTS: Duration = Duration::from_millis(100);
 
 pub fn start(gateway: &Arc<Gateway>, args: &Args) {
     let native = gateway.native.clone();
-    spawn(log_routes(native.runtime.clone()));
     if let Some(front) = gateway.front.as_ref().filter(|_| native.settings.may_own) {
         spawn(mirror(front.upstream.clone(), native.runtime.clone(), args.profile.settings()));
         spawn(undo_lapsed_moves(front.upstream.clone(), native.runtime.clone()));
@@ -55,19 +54,5 @@ async fn undo_lapsed_moves(upstream: Upstream, runtime: Runtime) {
         {
             tracing::warn!(%error, "cannot undo a move that was cut short");
         }
-    }
-}
-
-/// Each replica logs a route when it takes effect there, whoever set it.
-async fn log_routes(runtime: Runtime) {
-    let mut known = runtime.registry();
-    loop {
-        sleep(REGISTRY_POLL).await;
-        let latest = runtime.registry();
-        for route in latest.routes().filter(|route| known.route(&route.key, &route.tenant) != Some(route)) {
-            let (key, tenant) = (&*route.key, &*route.tenant);
-            tracing::info!(key, tenant, percent = route.percent, changed = %route.changed, origin = route.origin, "route changed");
-        }
-        known = latest;
     }
 }

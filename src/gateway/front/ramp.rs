@@ -71,8 +71,10 @@ impl Front {
                 .into_iter()
                 .collect())
         });
-        if let Err(error) = amended.await {
-            tracing::warn!(%error, key = &*from.key, "the ramp cannot move a route");
+        match amended.await {
+            Ok(registry) if registry.route(&to.key, &to.tenant) == Some(&to) => self.route_changed(&to),
+            Ok(_) => {}
+            Err(error) => tracing::warn!(%error, key = &*from.key, "the ramp cannot move a route"),
         }
     }
 }

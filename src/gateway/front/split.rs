@@ -2,7 +2,7 @@
 
 use flowshift_engine::state::SubscriptionKind;
 use flowshift_flowable::{Start, StartBy};
-use flowshift_runtime::registry::{DefinitionRecord, Registry};
+use flowshift_runtime::registry::{DefinitionRecord, Registry, Route};
 use flowshift_runtime::stable_hash;
 use http::StatusCode;
 
@@ -13,6 +13,13 @@ use crate::gateway::call::Call;
 use crate::gateway::reply::{ENGINE_HEADER, Engine, Reply};
 
 impl Front {
+    /// For the gateway that made the change.
+    pub fn route_changed(&self, route: &Route) {
+        let Route { key, tenant, percent, changed, origin, .. } = route;
+        tracing::info!(key = &**key, tenant = &**tenant, percent, %changed, origin, "route changed");
+        self.forget_versions();
+    }
+
     pub(super) async fn start(&self, call: &mut Call<'_>, start: &Start) -> Handled {
         if self.starts_natively(call, start).await {
             let reply = self.natively(call).await.unwrap_or_else(Reply::from);
@@ -25,20 +32,23 @@ impl Front {
     }
 
     async fn starts_natively(&self, call: &mut Call<'_>, start: &Start) -> bool {
-        let registry = call.registry.clone();
+        let is_test = !self.settings.testers.is_empty() && asks_for_native(call) && self.is_tester(call).await;
+        if is_test {
+            self.learn_of(start).await;
+        }
+        let registry = self.native.runtime.registry();
         let Some(meant) = meant_by(&registry, start) else { return false };
         let route = registry.route(&meant.key, &meant.tenant);
         let is_in_share =
             route.is_some_and(|route| bucket(&meant.tenant, start.business_key.as_deref()) < route.percent);
-        let asks = !self.settings.testers.is_empty() && asks_for_native(call);
         let health = &self.native.health;
-        if !(is_in_share || asks) || !health.store_answers() || health.is_nearly_full() {
+        if !(is_in_share || is_test) || !health.store_answers() || health.is_nearly_full() {
             return false;
         }
         // A caller who is refused gets Flowable's own refusal.
-        let Ok(caller) = self.native.authenticate(call).await else { return false };
-        let is_test =
-            asks && matches!(&caller, Caller::Named(name) if self.settings.testers.iter().any(|t| **t == **name));
+        if self.native.authenticate(call).await.is_err() {
+            return false;
+        }
 
         let wanted = match start.by {
             StartBy::DefinitionId(_) => Wanted::Id(meant.id.clone()),
@@ -49,6 +59,22 @@ impl Front {
             meant_by(&self.native.runtime.registry(), start).is_some_and(|now| now.id == confirmed.definition.id);
         let is_approved = confirmed.is_ready || route.is_some_and(|route| route.approved == confirmed.definition.id);
         is_still_meant && (is_test || (is_in_share && is_approved)) && self.breaker.admits_start()
+    }
+
+    async fn is_tester(&self, call: &mut Call<'_>) -> bool {
+        let caller = self.native.authenticate(call).await;
+        matches!(caller, Ok(Caller::Named(name)) if self.settings.testers.iter().any(|tester| **tester == *name))
+    }
+
+    /// A tester may start a definition that no route has made the gateway copy yet. If this fails, Flowable starts it.
+    async fn learn_of(&self, start: &Start) {
+        let runtime = &self.native.runtime;
+        match &start.by {
+            _ if meant_by(&runtime.registry(), start).is_some() => {}
+            StartBy::Key(key) => _ = self.upstream.sync_latest(runtime, key, &start.tenant).await,
+            StartBy::DefinitionId(id) => _ = self.upstream.definition(runtime, id).await,
+            StartBy::Message(_) => {}
+        }
     }
 }
 
