@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Context;
 use flowshift_flowable::Upstream;
-use flowshift_runtime::store::{Durability, RedisStore};
+use flowshift_runtime::store::{Durability, MOST_PARTITIONS, RedisStore};
 use flowshift_runtime::{Runtime, Surroundings};
 
 /// Goes with a command's own `--upstream`.
@@ -38,11 +38,11 @@ impl UpstreamArgs {
 pub struct RedisArgs {
     /// `strict` needs a Redis that syncs each write; `relaxed` accepts weaker or unreadable settings, as on managed Redis
     #[arg(long, value_name = "LEVEL", default_value = "strict")]
-    durability: Durability,
+    pub durability: Durability,
 
     /// How many partitions a new store gets. It never changes afterwards [default: 16]
-    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=4096))]
-    partitions: Option<u16>,
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=i64::from(MOST_PARTITIONS)))]
+    pub partitions: Option<u16>,
 }
 
 impl RedisArgs {

@@ -1,8 +1,10 @@
 //! The command line: one module for each command.
 
+mod backup;
 mod calls;
 mod check;
 mod connect;
+mod doctor;
 mod engine;
 mod evidence;
 mod hash_password;
@@ -45,6 +47,12 @@ pub enum Command {
     Route(route::Args),
     /// Run timers and other jobs, apart from the gateways
     Worker(worker::Args),
+    /// Check Redis's settings, the upstream, and that the store agrees with itself
+    Doctor(doctor::Args),
+    /// Save a store that nothing is writing to
+    Backup(backup::Args),
+    /// Fill an empty Redis from a backup
+    Restore(backup::Args),
     /// Hash the password on standard input, for a [[user]] table of the configuration file
     HashPassword,
     /// Show what the shadow has found, and which definitions are ready
@@ -81,6 +89,9 @@ impl Command {
             Self::Serve(args) => serve::run(*args, file).await,
             Self::Route(args) => route::run(args).await,
             Self::Worker(args) => worker::run(args).await,
+            Self::Doctor(args) => doctor::run(args).await,
+            Self::Backup(args) => backup::back_up(args).await,
+            Self::Restore(args) => backup::restore(args).await,
             Self::HashPassword => hash_password::run(),
             Self::Report(args) => report::run(args).await,
             Self::Evidence(args) => evidence::run(args).await,

@@ -7,7 +7,7 @@ use flowshift_runtime::{REGISTRY_POLL, Runtime};
 use tokio::time::sleep;
 
 /// From here on new instances are turned away, so that running ones have room to finish.
-const NEARLY_FULL: f64 = 0.8;
+pub const NEARLY_FULL: f64 = 0.8;
 const MEMORY_POLL: Duration = Duration::from_secs(1);
 
 pub struct Health {

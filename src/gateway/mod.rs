@@ -21,7 +21,7 @@ pub use self::auth::{CallerName, LocalLogins, Logins, UpstreamLogins, hash_passw
 use self::call::{Call, Peer};
 pub use self::front::{BreakerSettings, BreakerState, CallbackTap, Front, FrontSettings, RAMP_STEPS};
 pub use self::groups::{LocalGroups, UpstreamGroups};
-pub use self::health::Health;
+pub use self::health::{Health, NEARLY_FULL};
 pub use self::native::{Native, NativeSettings};
 pub use self::reply::Engine;
 use self::reply::Reply;

@@ -1,5 +1,6 @@
 //! Loads, applies and commits transitions, on Redis or in memory.
 
+mod audit;
 mod blockers;
 pub mod calls;
 mod catalog;

@@ -130,7 +130,7 @@ fn row_key(row: RowId) -> impl Iterator<Item = u8> {
     row.bits().to_be_bytes().into_iter().skip(16 - ROW_BYTES)
 }
 
-fn row_of(member: &[u8]) -> RowId {
+pub(crate) fn row_of(member: &[u8]) -> RowId {
     let key = &member[member.len().saturating_sub(ROW_BYTES)..];
     RowId::from_bits(key.iter().fold(0, |bits, byte| bits << 8 | u128::from(*byte)))
 }

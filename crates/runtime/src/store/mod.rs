@@ -10,7 +10,7 @@ use flowshift_engine::{Name, TreeId};
 use futures_util::future::BoxFuture;
 
 pub use self::memory::MemoryStore;
-pub use self::redis::{Durability, RedisStore};
+pub use self::redis::{BackupError, Durability, MOST_PARTITIONS, Piece, RedisStore};
 
 /// The version of everything that the runtime stores.
 pub const FORMAT_VERSION: u32 = 1;

@@ -5,12 +5,18 @@ mod indexes;
 mod jobs;
 mod redis;
 mod store;
+mod topologies;
 mod transitions;
+
+type Test =
+    fn(std::sync::Arc<dyn flowshift_runtime::store::Store>) -> futures_util::future::LocalBoxFuture<'static, ()>;
 
 /// Makes each `async fn(Arc<dyn Store>)` a test of the in-memory store and a test of Redis.
 macro_rules! on_both_stores {
-    ($($test:ident),+ $(,)?) => {$(
-        mod $test {
+    ($($test:ident),+ $(,)?) => {
+        pub const SUITE: &[crate::Test] = &[$(|store| Box::pin($test(store))),+];
+
+        $(mod $test {
             #[tokio::test(flavor = "multi_thread")]
             async fn in_memory() {
                 super::$test(std::sync::Arc::new(flowshift_runtime::store::MemoryStore::default())).await;
@@ -21,7 +27,7 @@ macro_rules! on_both_stores {
                 let redis = flowshift_harness::Redis::start().await;
                 super::$test(crate::redis::open(&redis.url()).await).await;
             }
-        }
-    )+};
+        })+
+    };
 }
 use on_both_stores;

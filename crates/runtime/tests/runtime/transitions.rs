@@ -36,7 +36,7 @@ fn siblings(count: usize, then: fn(&str) -> String) -> String {
     )
 }
 
-fn two_tasks() -> String {
+pub fn two_tasks() -> String {
     format!(r#"<startEvent id="start"/><userTask id="a"/><userTask id="b"/>{}"#, chain(&["start", "a", "b"]))
 }
 

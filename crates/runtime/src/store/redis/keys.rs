@@ -1,10 +1,15 @@
-//! The names of the keys. `flow:TENANT:` lets an ACL isolate a tenant, and `{pN}` keeps a shard in one cluster slot.
+//! The names of the keys. `flow:TENANT:` lets an ACL isolate a tenant, and a hash tag keeps a shard in one cluster slot.
 
 use std::fmt::Write;
+use std::sync::OnceLock;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use flowshift_engine::RowId;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
+use super::cluster::{SLOTS, slot};
 use crate::store::{Place, Shard, Shelf, Space};
+
+pub const MOST_PARTITIONS: u16 = 4096;
 
 /// Escapes whatever could end the tenant's segment, open a hash tag or act in a pattern.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
@@ -42,8 +47,30 @@ fn of_tree(place: &Place, part: &str) -> String {
 
 fn prefix(shard: &Shard) -> String {
     let mut key = String::with_capacity(80);
-    _ = write!(key, "flow:{}:{{p{}}}:", utf8_percent_encode(&shard.tenant, ESCAPED), shard.partition);
+    key.push_str("flow:");
+    key.extend(utf8_percent_encode(&shard.tenant, ESCAPED));
+    key.extend([":{", tag(shard.partition), "}:"]);
     key
+}
+
+/// `pN.SALT`. The salt is the first that puts each new partition's slot in the middle of the widest gap between
+/// those before it, so that any number of partitions lie evenly over any number of nodes.
+fn tag(partition: u16) -> &'static str {
+    static TAGS: [OnceLock<String>; MOST_PARTITIONS as usize] = [const { OnceLock::new() }; _];
+    TAGS[usize::from(partition)].get_or_init(|| {
+        let band = partition.reverse_bits() >> (u16::BITS - MOST_PARTITIONS.ilog2());
+        let mut tags = (0u32..).map(|salt| format!("p{partition}.{salt}"));
+        tags.find(|tag| slot(tag.as_bytes()) / (SLOTS / MOST_PARTITIONS) == band).expect("salts do not run out")
+    })
+}
+
+/// The tree that a key holds the rows of.
+pub fn place_of_rows(key: &str) -> Option<Place> {
+    let (tenant, rest) = key.strip_prefix("flow:")?.split_once(":{p")?;
+    let (partition, rest) = (rest.split_once('.')?.0.parse().ok()?, rest.split_once("}:")?.1);
+    let (space, rest) = rest.strip_prefix("frozen:").map_or((Space::Live, rest), |rest| (Space::Frozen, rest));
+    let shard = Shard { tenant: percent_decode_str(tenant).decode_utf8().ok()?.into(), partition };
+    Some(Place { shard, space, tree: RowId::parse(rest.strip_prefix("rows:")?)?.tree })
 }
 
 #[cfg(test)]
@@ -53,8 +80,17 @@ mod tests {
     #[test]
     fn a_tenant_cannot_reach_into_another_key() {
         let key = |tenant: &str| index(&Shard { tenant: tenant.into(), partition: 3 }, Shelf::Open);
-        assert_eq!(key(""), "flow::{p3}:open");
-        assert_eq!(key("acme-1"), "flow:acme-1:{p3}:open");
-        assert_eq!(key("a:{b}*@"), "flow:a%3A%7Bb%7D%2A%40:{p3}:open");
+        assert_eq!(key(""), "flow::{p3.12343}:open");
+        assert_eq!(key("acme-1"), "flow:acme-1:{p3.12343}:open");
+        assert_eq!(key("a:{b}*@"), "flow:a%3A%7Bb%7D%2A%40:{p3.12343}:open");
+    }
+
+    #[test]
+    fn partitions_lie_evenly_over_nodes() {
+        for (partitions, nodes) in [(16, 3), (16, 4), (64, 5), (100, 7)] {
+            let node_of = |partition| u32::from(slot(tag(partition).as_bytes())) * nodes / u32::from(SLOTS);
+            let shares = (0..nodes).map(|node| (0..partitions).filter(|partition| node_of(*partition) == node).count());
+            assert!(shares.clone().max().unwrap() - shares.min().unwrap() <= 2, "{partitions} over {nodes}");
+        }
     }
 }

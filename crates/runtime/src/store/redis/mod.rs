@@ -1,62 +1,79 @@
 //! The store that owns instances. A tree is a hash of rows and a list of journal entries; the list's length is its revision.
 
+mod address;
 mod append;
-mod connection;
+mod backup;
+mod cluster;
 mod keys;
+mod link;
+mod node;
+mod servers;
 mod settings;
 
-use std::collections::HashMap;
 use std::ops::Bound;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use redis::{cmd, pipe};
 
-use self::connection::Connection;
+pub use self::backup::{BackupError, Piece};
+pub use self::keys::MOST_PARTITIONS;
+use self::servers::Servers;
 pub use self::settings::Durability;
-use self::settings::Info;
 use super::{Commit, FORMAT_VERSION, Field, Place, Range, Store, StoreError, Stored};
 
 const DEFAULT_PARTITIONS: u16 = 16;
+/// The hash that says that this is a store, and of what kind.
+const MARKER: &str = "store";
 
 pub struct RedisStore {
-    connection: Connection,
+    servers: Servers,
     partitions: u16,
 }
 
 impl RedisStore {
     /// Connects, and marks an empty database as a store. `partitions` must agree with a store that exists.
     pub async fn open(url: &str, durability: Durability, partitions: Option<u16>) -> Result<Self, StoreError> {
-        let connection = Connection::new(url)?;
-        require(&connection, durability).await?;
+        let servers = Servers::connect(url, durability).await?;
+        if read_marker(&servers).await?.is_none() {
+            let wanted = partitions.unwrap_or(DEFAULT_PARTITIONS);
+            for (field, value) in [("partitions", u32::from(wanted)), ("format", FORMAT_VERSION)] {
+                servers.write::<()>(cmd("HSETNX").arg(keys::shared(MARKER)).arg(field).arg(value)).await?;
+            }
+        }
+        let store = Self::marked(servers).await?;
+        match partitions.filter(|wanted| *wanted != store.partitions) {
+            Some(wanted) => {
+                Err(StoreError::Unusable(format!("it was created with {} partitions, not {wanted}", store.partitions)))
+            }
+            None => Ok(store),
+        }
+    }
 
-        let marker = keys::shared("store");
-        let mut commands = pipe();
-        commands.atomic();
-        commands.hset_nx(&marker, "format", FORMAT_VERSION).ignore();
-        commands.hset_nx(&marker, "partitions", partitions.unwrap_or(DEFAULT_PARTITIONS)).ignore();
-        commands.hget(&marker, "format").hget(&marker, "partitions");
-        let (format, stored): (u32, u16) = connection.call_all(&commands).await?;
-        if format != FORMAT_VERSION {
-            return Err(StoreError::Unusable(format!(
+    /// Connects to a store that exists, and writes nothing.
+    pub async fn existing(url: &str, durability: Durability) -> Result<Self, StoreError> {
+        Self::marked(Servers::connect(url, durability).await?).await
+    }
+
+    async fn marked(servers: Servers) -> Result<Self, StoreError> {
+        let unusable = |cause: String| Err(StoreError::Unusable(cause));
+        match read_marker(&servers).await? {
+            Some((FORMAT_VERSION, partitions @ 1..=MOST_PARTITIONS)) => Ok(Self { servers, partitions }),
+            Some((backup::BEING_RESTORED, _)) => unusable("a restore into it has not finished: run that again".into()),
+            Some((format, _)) => unusable(format!(
                 "its format is version {format}, and this flowshift reads version {FORMAT_VERSION}: upgrade flowshift"
-            )));
+            )),
+            None => unusable("this Redis holds no store".into()),
         }
-        if let Some(wanted) = partitions.filter(|wanted| *wanted != stored) {
-            return Err(StoreError::Unusable(format!("it was created with {stored} partitions, not {wanted}")));
-        }
-        Ok(Self { connection, partitions: stored })
     }
 }
 
-/// Refuses a server that could lose an acknowledged write, and says which settings to change.
-async fn require(connection: &Connection, durability: Durability) -> Result<(), StoreError> {
-    let info = Info(connection.call(cmd("INFO").arg("default")).await?);
-    let config: Option<HashMap<String, String>> =
-        connection.call(cmd("CONFIG").arg("GET").arg(&settings::persistence_names())).await.ok();
-    match settings::objections(durability, &info, config.as_ref()).as_slice() {
-        [] => Ok(()),
-        objections => Err(StoreError::Unusable(objections.join("; "))),
-    }
+/// The format's version and the number of partitions.
+async fn read_marker(servers: &Servers) -> Result<Option<(u32, u16)>, StoreError> {
+    let mut read = cmd("HMGET");
+    let (format, partitions): (Option<u32>, Option<u16>) =
+        servers.read(read.arg(keys::shared(MARKER)).arg("format").arg("partitions")).await?;
+    Ok(format.map(|format| (format, partitions.unwrap_or(0))))
 }
 
 /// A bound as `ZRANGEBYLEX` takes it.
@@ -74,29 +91,26 @@ impl Store for RedisStore {
     }
 
     fn revision<'a>(&'a self, place: &'a Place) -> Stored<'a, u64> {
-        Box::pin(async { self.connection.call(cmd("LLEN").arg(keys::journal(place))).await })
+        Box::pin(async { self.servers.read(cmd("LLEN").arg(keys::journal(place))).await })
     }
 
     fn rows<'a>(&'a self, place: &'a Place) -> Stored<'a, Vec<Field>> {
-        Box::pin(async { self.connection.call(cmd("HGETALL").arg(keys::rows(place))).await })
+        Box::pin(async { self.servers.read(cmd("HGETALL").arg(keys::rows(place))).await })
     }
 
     fn journal<'a>(&'a self, place: &'a Place, revision: u64) -> Stored<'a, Vec<Vec<u8>>> {
         Box::pin(async move {
             let Some(last) = revision.checked_sub(1) else { return Ok(Vec::new()) };
-            self.connection.call(cmd("LRANGE").arg(keys::journal(place)).arg(0).arg(last)).await
+            self.servers.read(cmd("LRANGE").arg(keys::journal(place)).arg(0).arg(last)).await
         })
     }
 
     fn commit<'a>(&'a self, commit: &'a Commit) -> Stored<'a, bool> {
-        Box::pin(async { self.connection.append(&append::to_tree(commit)).await })
+        Box::pin(async { self.servers.write(&append::to_tree(commit)).await })
     }
 
     fn members<'a>(&'a self, ranges: &'a [Range], descending: bool, limit: usize) -> Stored<'a, Vec<Vec<Vec<u8>>>> {
         Box::pin(async move {
-            if ranges.is_empty() {
-                return Ok(Vec::new());
-            }
             let mut commands = pipe();
             for range in ranges {
                 let (key, from, to) =
@@ -106,15 +120,12 @@ impl Store for RedisStore {
                     false => commands.zrangebylex_limit(key, from, to, 0, limit as isize),
                 };
             }
-            self.connection.call_all(&commands).await
+            self.servers.read_all(&commands).await
         })
     }
 
     fn count<'a>(&'a self, ranges: &'a [Range]) -> Stored<'a, u64> {
         Box::pin(async move {
-            if ranges.is_empty() {
-                return Ok(0);
-            }
             let mut commands = pipe();
             for range in ranges {
                 commands.zlexcount(
@@ -123,19 +134,23 @@ impl Store for RedisStore {
                     lex(&range.to, b'+'),
                 );
             }
-            Ok(self.connection.call_all::<Vec<u64>>(&commands).await?.iter().sum())
+            Ok(self.servers.read_all::<u64>(&commands).await?.iter().sum())
         })
     }
 
     fn log(&self, from: u64) -> Stored<'_, (u64, Vec<Vec<u8>>)> {
         Box::pin(async move {
             let key = keys::shared("registry");
-            self.connection.call_all(pipe().llen(&key).lrange(&key, from as isize, -1)).await
+            let length: u64 = self.servers.read(cmd("LLEN").arg(&key)).await?;
+            if length <= from {
+                return Ok((length, Vec::new()));
+            }
+            Ok((length, self.servers.read(cmd("LRANGE").arg(&key).arg(from).arg(length - 1)).await?))
         })
     }
 
     fn append<'a>(&'a self, length: u64, entry: &'a [u8]) -> Stored<'a, bool> {
-        Box::pin(async move { self.connection.append(&append::to_log(&keys::shared("registry"), length, entry)).await })
+        Box::pin(async move { self.servers.write(&append::to_log(&keys::shared("registry"), length, entry)).await })
     }
 
     fn get<'a>(&'a self, hash: &'a str, fields: &'a [Vec<u8>]) -> Stored<'a, Vec<Option<Vec<u8>>>> {
@@ -143,12 +158,12 @@ impl Store for RedisStore {
             if fields.is_empty() {
                 return Ok(Vec::new());
             }
-            self.connection.call(cmd("HMGET").arg(keys::shared(hash)).arg(fields)).await
+            self.servers.read(cmd("HMGET").arg(keys::shared(hash)).arg(fields)).await
         })
     }
 
     fn get_all<'a>(&'a self, hash: &'a str) -> Stored<'a, Vec<Field>> {
-        Box::pin(async { self.connection.call(cmd("HGETALL").arg(keys::shared(hash))).await })
+        Box::pin(async { self.servers.read(cmd("HGETALL").arg(keys::shared(hash))).await })
     }
 
     fn put<'a>(&'a self, hash: &'a str, fields: &'a [Field]) -> Stored<'a, ()> {
@@ -156,7 +171,7 @@ impl Store for RedisStore {
             if fields.is_empty() {
                 return Ok(());
             }
-            self.connection.call(cmd("HSET").arg(keys::shared(hash)).arg(fields)).await
+            self.servers.write(cmd("HSET").arg(keys::shared(hash)).arg(fields)).await
         })
     }
 
@@ -165,7 +180,7 @@ impl Store for RedisStore {
             if fields.is_empty() {
                 return Ok(());
             }
-            self.connection.call(cmd("HDEL").arg(keys::shared(hash)).arg(fields)).await
+            self.servers.write(cmd("HDEL").arg(keys::shared(hash)).arg(fields)).await
         })
     }
 
@@ -177,11 +192,14 @@ impl Store for RedisStore {
                 .arg("NX")
                 .arg("PX")
                 .arg(duration.as_millis() as u64);
-            self.connection.call(&set).await
+            self.servers.write(&set).await
         })
     }
 
     fn fullness(&self) -> Stored<'_, f64> {
-        Box::pin(async { Ok(Info(self.connection.call(cmd("INFO").arg("memory")).await?).fullness()) })
+        Box::pin(async {
+            let infos = try_join_all(self.servers.primaries().iter().map(|node| node.info())).await?;
+            Ok(infos.iter().map(settings::Info::fullness).fold(0.0, f64::max))
+        })
     }
 }

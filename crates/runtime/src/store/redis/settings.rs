@@ -6,7 +6,7 @@ use std::str::FromStr;
 /// How much the operator asks of Redis.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Durability {
-    /// Each write is on disk before it is acknowledged, as the server's settings show.
+    /// Each write is on disk before it is acknowledged, as the server's settings show, and on a replica if there is one.
     #[default]
     Strict,
     /// The operator accepts weaker or unreadable persistence settings. Eviction is still refused.
@@ -75,6 +75,10 @@ impl Info {
 
     pub fn number(&self, name: &str) -> Option<u64> {
         self.text(name)?.parse().ok()
+    }
+
+    pub fn has_replica(&self) -> bool {
+        self.0.lines().any(|line| line.starts_with("slave") && line.contains("state=online"))
     }
 
     /// Used memory as a share of `maxmemory`, or else of the host's.

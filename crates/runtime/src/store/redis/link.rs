@@ -1,0 +1,109 @@
+//! One pipelined connection to a primary that has been found fit, and that primary's replicas.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use redis::aio::MultiplexedConnection;
+use redis::{Cmd, ConnectionInfo, FromRedisValue, RedisError, RedisResult, cmd};
+
+use super::address::connect;
+use super::settings::{self, Durability, Info};
+use crate::store::StoreError;
+
+const REPLICA_TIMEOUT_MILLIS: u64 = 2000;
+/// A primary that has lost its last replica may be the one that is cut off, and about to be replaced.
+/// It takes no write for longer than a failover needs.
+const REPLICA_GRACE: Duration = Duration::from_secs(45);
+
+pub struct Link {
+    connection: MultiplexedConnection,
+    pub is_clustered: bool,
+    /// How many `WAIT`s have begun.
+    waits_begun: AtomicU64,
+    /// The number of the last `WAIT` that has ended, and whether a replica answered it. Locked during one.
+    last_wait: tokio::sync::Mutex<(u64, bool)>,
+}
+
+/// What is known of a primary's replicas. It outlives a link.
+#[derive(Default)]
+pub struct Replicas(Mutex<Option<Sighting>>);
+
+struct Sighting {
+    /// Another run is another primary, which owes nothing to this one's replicas.
+    run: String,
+    at: Instant,
+    is_current: bool,
+}
+
+impl Link {
+    /// Refuses a server that could lose an acknowledged write, and says which settings to change.
+    pub async fn open(server: ConnectionInfo, durability: Durability, replicas: &Replicas) -> Result<Self, StoreError> {
+        let address = server.addr().to_string();
+        let unavailable = |error: RedisError| StoreError::Unavailable(format!("{address}: {error}"));
+        let mut connection = connect(server).await.map_err(unavailable)?;
+        let info = Info(cmd("INFO").query_async(&mut connection).await.map_err(unavailable)?);
+        let config = cmd("CONFIG").arg("GET").arg(&settings::persistence_names()).query_async(&mut connection).await;
+        let config: Option<HashMap<String, String>> = match config {
+            Err(error) if error.is_io_error() || error.code() == Some("LOADING") => return Err(unavailable(error)),
+            config => config.ok(),
+        };
+        let objections = settings::objections(durability, &info, config.as_ref());
+        if !objections.is_empty() {
+            return Err(StoreError::Unusable(format!("{address}: {}", objections.join("; "))));
+        }
+        let is_clustered = info.text("cluster_enabled") == Some("1");
+        if info.text("role") == Some("slave") && !is_clustered {
+            return Err(StoreError::Unavailable(format!("{address} is a replica, not the primary")));
+        }
+        replicas.note(&info);
+        Ok(Self { connection, is_clustered, waits_begun: 0.into(), last_wait: Default::default() })
+    }
+
+    pub fn connection(&self) -> MultiplexedConnection {
+        self.connection.clone()
+    }
+
+    pub async fn call<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
+        command.query_async(&mut self.connection()).await
+    }
+
+    /// Whether a replica has all that was written through this link so far.
+    /// A `WAIT` holds up the connection, so one answers for everybody who was ready before it began.
+    pub async fn is_replicated(&self) -> bool {
+        let begun_before = self.waits_begun.load(SeqCst);
+        let mut last = self.last_wait.lock().await;
+        if last.0 <= begun_before {
+            let number = self.waits_begun.fetch_add(1, SeqCst) + 1;
+            let confirmed = self.call::<u32>(cmd("WAIT").arg(1).arg(REPLICA_TIMEOUT_MILLIS)).await;
+            *last = (number, confirmed.is_ok_and(|replicas| replicas > 0));
+        }
+        last.1
+    }
+}
+
+impl Replicas {
+    pub fn note(&self, info: &Info) {
+        let run = info.text("run_id").unwrap_or_default();
+        let mut sighting = self.0.lock();
+        if info.has_replica() {
+            *sighting = Some(Sighting { run: run.to_owned(), at: Instant::now(), is_current: true });
+        } else if let Some(lost) = sighting.as_mut().filter(|last| last.run == run && last.at.elapsed() < REPLICA_GRACE)
+        {
+            lost.is_current = false;
+        } else if sighting.take().is_some() {
+            tracing::warn!("Redis has no replica, so writes no longer wait for one");
+        }
+    }
+
+    /// Whether a write has to wait for a replica. Fails if there should be one and is none.
+    pub fn are_awaited(&self) -> Result<bool, StoreError> {
+        match &*self.0.lock() {
+            Some(Sighting { is_current: false, at, .. }) if at.elapsed() < REPLICA_GRACE => {
+                Err(StoreError::Unavailable("the primary has just lost its last replica".into()))
+            }
+            sighting => Ok(sighting.as_ref().is_some_and(|sighting| sighting.is_current)),
+        }
+    }
+}
