@@ -59,6 +59,7 @@ fn cases() -> Vec<(&'static str, String, Value)> {
     }
     cases
         .extend(["json", "text", "xml", "latin", "utf", "none"].map(|kind| ("GET", format!("type/{kind}"), json!({}))));
+    cases.extend([413, 414, 416, 422].map(|status| ("GET", format!("status/{status}"), json!({}))));
     cases
 }
 

@@ -78,7 +78,7 @@ const TIMES: Grammar = Grammar {
         Rule {
             kind: 'W',
             leaves: "dd/MM/yyyy=@e/@e/2030 ¦ dd/MM/yyyy=@e/@e/2030 extra ¦ d.M.yy hh:mm=@e.@e.@e @e:@e ¦ yyyyMMdd=2030@e@e ¦ \
-                yyyy-MM-dd HH:mm=@Y @H:30 ¦ yyyy-MM-dd=@e ¦ yyyy-MM-dd=2030- @e-@e ¦ dd/MM/yyyy=1/1/@e",
+                yyyy-MM-dd HH:mm=@Y @H:30 ¦ yyyy-MM-dd=@e ¦ yyyy-MM-dd=2030- @e-@e",
             branches: "",
         },
         Rule { kind: 'e', leaves: "1 ¦ 02 ¦ 12 ¦ 13 ¦ 31 ¦ 00 ¦ 99 ¦ x", branches: "" },

@@ -217,6 +217,7 @@ async fn juel_scripts_give_what_flowable_gives() {
     let scripts = Comparison {
         start: ('U', 3),
         quick_count: 1000,
+        most_refusals: 5,
         native: |source, instance| {
             let script = runnable(source)
                 .filter(|_| !["var:", "vars:", "variables:", "date:"].iter().any(|prefix| source.contains(prefix)))?;

@@ -64,8 +64,10 @@ fn text_and_collections_cannot_run_away() {
     let doubling = format!("${{'aa'{}}}", ".replace('a', 'aaaaaaaa')".repeat(20));
     assert_refused(evaluate(&doubling, &mut Instance::with([])), "16 MiB");
 
-    let instance = &mut Instance::with([("list", Vec::<Value>::new().into()), ("json", Json::from(Vec::new()).into())]);
-    assert_refused(evaluate(&"${list.add(list)}".repeat(200), instance), "16 MiB");
+    let list = || Value::from(Vec::<Value>::new());
+    let instance = &mut Instance::with([("a", list()), ("b", list()), ("json", Json::from(Vec::new()).into())]);
+    assert_refused(evaluate("${a.add(a)}", instance), "contains itself");
+    assert_refused(evaluate(&"${a.add(b)}${b.add(a)}".repeat(100), instance), "16 MiB");
     assert_refused(evaluate(&format!("${{json{}}}", ".addArray()".repeat(200)), instance), "128 levels");
 }
 

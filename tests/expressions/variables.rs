@@ -72,7 +72,7 @@ pub fn random(rng: &mut Rng) -> Variables {
         ("short", Value::Short(rng.i16(-3..300))),
         ("int", Value::Integer(rng.i32(-2..6))),
         ("int2", Value::Integer(if rng.bool() { rng.i32(..) } else { pick(rng, &[0, 1, 100, i32::MIN, i32::MAX]) })),
-        ("long", Value::Long(rng.i64(-2..200))),
+        ("long", Value::Long(rng.i64(-50..200).max(0) - i64::from(rng.u8(..20) == 0))),
         ("long2", Value::Long(if rng.bool() { rng.i64(..) } else { pick(rng, &[1 << 53 | 1, i64::MIN, i64::MAX]) })),
         ("double", pick(rng, &DOUBLES).into()),
         ("double2", (f64::from(rng.i32(-99_999..99_999)) / 100.0).into()),

@@ -212,9 +212,11 @@ impl<'a> Evaluator<'a> {
         let receiver = current.filter(|current| current.java_class() == receiver.java_class()).unwrap_or(receiver);
         let mut call = Invocation::new(arguments, self.scope.zone(), self.scope.dialect());
         let result = methods::invoke(&receiver, name, &mut call)?;
-        let Invocation { changed, origin, .. } = call;
+        let Invocation { arguments, changed, origin, .. } = call;
         if let Some(changed) = changed {
-            place.as_ref().ok_or_else(detached)?.write(self.scope, changed)?;
+            let place = place.as_ref().ok_or_else(detached)?;
+            place.refuse_cycle(self.scope, &arguments)?;
+            place.write(self.scope, changed)?;
         }
         Ok(Operand::Value(result, place.and_then(|place| place.follow(origin))))
     }

@@ -125,7 +125,7 @@ fn compare_text(a: &str, b: &str) -> i32 {
 }
 
 /// Java's `==`, where it decides: for null, and for objects that have no order.
-fn is_same_object(a: &Value, b: &Value) -> bool {
+pub(super) fn is_same_object(a: &Value, b: &Value) -> bool {
     match (a, b) {
         (Value::Json(Json::Array(a)), Value::Json(Json::Array(b))) => Arc::ptr_eq(a, b),
         (Value::Json(Json::Object(a)), Value::Json(Json::Object(b))) => a.is(b),

@@ -3,7 +3,7 @@
 
 use super::fault::{Fault, Result};
 use super::overload::Origin;
-use super::{Access, Holder, Scope, property};
+use super::{Access, Holder, Scope, operators, property};
 use crate::Name;
 use crate::time::TimeZone;
 use crate::value::{Json, Value};
@@ -43,6 +43,17 @@ impl Place {
     pub fn read(&self, scope: &dyn Scope) -> Option<Value> {
         let root = scope.variable(self.holder, self.access, &self.name)?;
         self.path.iter().try_fold(root, |container, key| property::part(&container, key))
+    }
+
+    /// Refuses to put into this place an object that holds it. In Java that makes a cycle.
+    pub fn refuse_cycle(&self, scope: &dyn Scope, inserted: &[Value]) -> Result<()> {
+        let mut keys = self.path.iter();
+        let root = scope.variable(self.holder, self.access, &self.name);
+        let mut holders = std::iter::successors(root, |holder| property::part(holder, keys.next()?));
+        match holders.any(|holder| inserted.iter().any(|value| operators::is_same_object(&holder, value))) {
+            true => Err(Fault::unsupported("an object that contains itself")),
+            false => Ok(()),
+        }
     }
 
     pub fn write(&self, scope: &mut dyn Scope, value: Value) -> Result<()> {

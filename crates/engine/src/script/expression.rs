@@ -78,9 +78,18 @@ impl Translated {
         Self::new(Kind::Double, format!("$.double({code})"))
     }
 
+    /// As a condition, in parentheses.
+    pub fn test(&self) -> String {
+        format!("($.truthy({}))", self.code)
+    }
+
     /// With a Java object converted as arithmetic converts it.
     fn primitive(&self) -> String {
-        if self.kind == Kind::Unknown { format!("(yield* $.primitive({}))", self.code) } else { self.code.clone() }
+        self.converted("primitive")
+    }
+
+    fn converted(&self, by: &str) -> String {
+        if self.kind == Kind::Unknown { format!("(yield* $.{by}({}))", self.code) } else { self.code.clone() }
     }
 }
 
@@ -122,11 +131,22 @@ impl Translator<'_> {
         let then = self.assignment()?;
         self.expect(":")?;
         let otherwise = self.assignment()?;
-        let code = format!("({} ? {} : {})", condition.code, then.code, otherwise.code);
+        let code = format!("({} ? {} : {})", condition.test(), then.code, otherwise.code);
         match condition.kind.is_constant() {
             true => self.refuse("a constant condition"),
-            false => Ok(either(then.kind, otherwise.kind, code)),
+            false => self.either(&then, &otherwise, code),
         }
+    }
+
+    /// One of two values. Between an integer and a double, Nashorn makes both doubles, except beside some assignments.
+    fn either(&self, a: &Translated, b: &Translated, code: String) -> Result<Translated> {
+        let assigns = |side: &Translated| side.code.contains("$.write(");
+        Ok(match (varying(a.kind), varying(b.kind)) {
+            (a, b) if a == b => Translated::new(a, code),
+            (a, b) if !a.is_number() || !b.is_number() => Translated::new(Kind::Unknown, code),
+            _ if assigns(a) || assigns(b) => return self.refuse("an assignment in a choice between numbers"),
+            _ => Translated::double(code),
+        })
     }
 
     fn binary(&mut self, lowest: usize) -> Result<Translated> {
@@ -148,7 +168,11 @@ impl Translator<'_> {
         let test = if are_constant { Kind::OtherConstant } else { Kind::Boolean };
         let is_text = |operand: &Translated| operand.code.starts_with(['"', '\'']);
         Ok(match (mark, left.kind.number().zip(right.kind.number())) {
-            ("||" | "&&", _) => either(left.kind, right.kind, format!("({} {mark} {})", left.code, right.code)),
+            ("||" | "&&", _) => {
+                let negation = if mark == "&&" { "!" } else { "" };
+                let code = format!("({negation}$.truthy(tested = {}) ? tested : {})", left.code, right.code);
+                self.either(&left, &right, code)?
+            }
             ("==" | "!=" | "===" | "!==", _) => {
                 let (negation, strict) = (if mark.starts_with('!') { "!" } else { "" }, mark.len() == 3);
                 Translated::new(test, format!("({negation}(yield* $.equal({}, {}, {strict})))", left.code, right.code))
@@ -166,7 +190,10 @@ impl Translator<'_> {
             ("+", _) if is_primitive(left.kind) && is_primitive(right.kind) => Translated::double(plain),
             ("+", _) => Translated::new(Kind::Unknown, format!("(yield* $.add({}, {}))", left.code, right.code)),
             ("-" | "*" | "/" | "%", _) => Translated::double(plain),
-            _ => Translated::new(Kind::Integer, plain),
+            _ => Translated::new(
+                Kind::Integer,
+                format!("({} {mark} {})", left.converted("bits"), right.converted("bits")),
+            ),
         })
     }
 
@@ -174,7 +201,11 @@ impl Translator<'_> {
         match [0, 1].map(|ahead| self.peek(ahead)) {
             [Token::Mark(mark @ ("++" | "--")), _] => {
                 self.advance();
-                Ok(Translated::new(Kind::Double, step(self.variable_name()?, mark)))
+                let name = self.variable_name()?;
+                match self.peek(0) {
+                    Token::Mark("(" | "[" | ".") => self.unexpected(),
+                    _ => Ok(Translated::new(Kind::Double, step(name, mark))),
+                }
             }
             [Token::Word(_), Token::Mark(mark @ ("++" | "--"))] => {
                 let name = self.variable_name()?;
@@ -206,12 +237,13 @@ impl Translator<'_> {
         Ok(match (mark, kind.number()) {
             ("!", _) => Translated::new(
                 if kind.is_constant() { Kind::OtherConstant } else { Kind::Boolean },
-                format!("(!{})", operand.code),
+                format!("(!{})", operand.test()),
             ),
             ("-", Some(number)) => Translated::constant(-number, kind.is_integer()),
             ("+", _) if kind.is_number() => operand,
+            ("+", _) if kind == Kind::Boolean => return self.refuse("`+` before a condition"),
             _ if kind.is_constant() => return self.refuse(format!("`{mark}` before this constant")),
-            ("~", _) => Translated::new(Kind::Integer, format!("(~{})", operand.primitive())),
+            ("~", _) => Translated::new(Kind::Integer, format!("(~{})", operand.converted("bits"))),
             _ => Translated::double(format!("{mark} {}", operand.primitive())),
         })
     }
@@ -226,15 +258,6 @@ pub(super) fn read(name: &str) -> Translated {
 /// `++name` or `--name`.
 fn step(name: &str, mark: &str) -> String {
     format!("$.write({}, $.double(+{} {} 1))", Quoted(name), read(name).primitive(), &mark[..1])
-}
-
-/// One of two values. Between an integer and a double, Nashorn makes both doubles.
-fn either(a: Kind, b: Kind, code: String) -> Translated {
-    match (varying(a), varying(b)) {
-        (a, b) if a == b => Translated::new(a, code),
-        (a, b) if a.is_number() && b.is_number() => Translated::double(code),
-        _ => Translated::new(Kind::Unknown, code),
-    }
 }
 
 /// The type without the value.

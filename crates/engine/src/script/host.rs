@@ -18,7 +18,7 @@ pub(super) enum Datum {
     Primitive(Value),
     Java {
         handle: usize,
-        is_number: bool,
+        number: Option<f64>,
     },
     /// An array or object of JavaScript's own.
     Native,
@@ -55,10 +55,6 @@ impl<'a> Host<'a> {
         Ok(Datum::Primitive((&*self.value(datum)?.java_string(self.scope.zone())?).into()))
     }
 
-    pub fn number(&self, datum: Datum) -> Result<Datum> {
-        Ok(Datum::Primitive(self.value(datum)?.double_value().into()))
-    }
-
     /// Java's `==`. Of two equal objects, it is known only if they come from one place or from `Long`'s cache.
     pub fn same(&self, a: Datum, b: Datum) -> Result<Datum> {
         let ((a, a_place), (b, b_place)) = (self.object(a)?, self.object(b)?);
@@ -83,7 +79,8 @@ impl<'a> Host<'a> {
             (Value::Map(map), Some(name))
                 if name != "empty" && (map.get(&key).is_some() || !expr::is_method_name(name)) =>
             {
-                expr::read_property(&base, &key, self.scope)?
+                let Some(member) = map.get(&key) else { return Ok(Datum::Undefined) };
+                (member.clone(), Origin::Part(key))
             }
             (Value::List(_) | Value::Map(_) | Value::Json(_), _) | (_, None) => return Err(unknown()),
             (_, Some(_)) => expr::read_property(&base, &key, self.scope).map_err(|_| unknown())?,
@@ -95,25 +92,31 @@ impl<'a> Host<'a> {
         let (receiver, place) = self.object(base)?;
         let mut arguments = arguments.into_iter().map(|argument| self.value(argument)).collect::<Result<Vec<_>>>()?;
         // A counter is a double as soon as it has been increased.
-        if let (Value::List(_) | Value::Json(_), "get" | "path" | "has", [key @ Value::Double(_)]) =
+        if let (Value::List(_) | Value::Json(_), "get" | "path" | "has" | "remove", [key]) =
             (&receiver, name, &mut arguments[..])
+            && key.double_value().is_some()
         {
-            *key = index(key.clone()).ok_or_else(|| Fault::unsupported("an index with a fraction"))?;
+            *key = index(key.clone()).ok_or_else(|| Fault::unsupported("an index that is not an integer"))?;
         }
-        let appends = name == "add" && arguments.len() == 1;
+        let is_void = name == "clear" || name == "add" && arguments.len() == 2;
+        let appends = name.starts_with("add") && arguments.len() <= 1;
         let overwrites =
             arguments.first().and_then(|key| expr::part(&receiver, key)).is_some_and(|old| is_container(&old));
         let mut call = Invocation::new(arguments, self.scope.zone(), self.scope.dialect()).without_coercion();
         let result = expr::invoke(&receiver, name, &mut call)?;
-        let Invocation { changed, origin, .. } = call;
+        let Invocation { arguments, changed, origin, .. } = call;
         if let Some(changed) = changed {
             let place = place.as_ref().ok_or_else(lost_track)?;
+            place.refuse_cycle(self.scope, &arguments)?;
             place.write(self.scope, changed)?;
             let changes = self.changes.entry(place.name().clone()).or_default();
             changes.mutated = self.objects.len();
-            if !appends && (overwrites || !name.starts_with("put") && !name.starts_with("add") || name == "add") {
+            if !appends && (overwrites || !name.starts_with("put")) {
                 changes.rearranged = self.objects.len();
             }
+        }
+        if is_void {
+            return Ok(Datum::Undefined);
         }
         self.hand_over(result, place.and_then(|place| place.follow(origin)))
     }
@@ -137,6 +140,7 @@ impl<'a> Host<'a> {
             self.changes.entry(name.clone()).or_default().replaced = self.objects.len();
         }
         match member.invoke(Holder::Execution, &arguments, self.scope)? {
+            _ if matches!(member, Member::SetVariable(_) | Member::RemoveVariable(_)) => Ok(Datum::Undefined),
             Operand::Value(value, place) => self.hand_over(value, place),
             Operand::Entity(_) => Err(Fault::unsupported(name)),
         }
@@ -159,9 +163,9 @@ impl<'a> Host<'a> {
             Value::Short(_) => Err(Fault::unsupported("a short")),
             _ if self.objects.len() == MAX_OBJECTS => Err(Fault::unsupported("using more than 500,000 Java objects")),
             _ => {
-                let is_number = value.double_value().is_some();
+                let number = value.double_value();
                 self.objects.push((value, place));
-                Ok(Datum::Java { handle: self.objects.len() - 1, is_number })
+                Ok(Datum::Java { handle: self.objects.len() - 1, number })
             }
         }
     }

@@ -10,9 +10,10 @@
 
   /** A Java object that the host holds. Only the host can convert it, so that must never happen in passing. */
   class Java {
-    constructor(handle, isNumber) {
+    constructor(handle, number) {
       this.handle = handle;
-      this.isNumber = isNumber;
+      this.number = number;
+      this.isNumber = number !== undefined;
     }
 
     [Symbol.toPrimitive]() {
@@ -33,8 +34,20 @@
   }
 
   function* primitive(value) {
-    return isJava(value) ? yield [value.isNumber ? "number" : "text", value] : value;
+    return isJava(value) && value.isNumber ? value.number : yield* text(value);
   }
+
+  /** Nashorn does not wrap a Java number around as it does its own. */
+  function* bits(value) {
+    const isWide = isJava(value) && Math.abs(value.number) > 0x7fffffff;
+    return isWide ? refuse("a bit operation on a Java number beyond 32 bits") : yield* primitive(value);
+  }
+
+  /** A Java number is an object, but false if it is zero. */
+  const truthy = (value) => Boolean(isJava(value) && value.isNumber ? value.number : value);
+
+  /** Nashorn loses digits of its own beyond what a double holds. */
+  const exact = (whole) => (Math.abs(whole) > Number.MAX_SAFE_INTEGER ? refuse("parseInt beyond 53 bits") : whole);
 
   function* each(convert, values) {
     const converted = [];
@@ -55,7 +68,7 @@
     JSON: { parse: (json) => JSON.parse(json, (_, value) => asInteger(value)) },
     String,
     parseFloat: (digits) => double(parseFloat(digits)),
-    parseInt: (digits, radix) => double(parseInt(digits, radix)),
+    parseInt: (digits, radix) => double(exact(parseInt(digits, radix))),
     print: () => undefined,
   };
 
@@ -70,8 +83,10 @@
     double,
     text,
     primitive,
+    bits,
+    truthy,
 
-    wrap: (handle, isNumber) => new Java(handle, isNumber),
+    wrap: (handle, number) => new Java(handle, number),
     handleOf: (value) => (isJava(value) ? value.handle : undefined),
 
     write: (name, value) => (names[name] = value),
@@ -126,7 +141,7 @@
       if (owner === "Math") return double(Math[member](...(yield* each(primitive, values))));
       if (name === "Number") return double(Number(...(yield* each(primitive, values))));
       if (name === "isNaN") return isNaN(...(yield* each(primitive, values)));
-      if (name === "Boolean") return Boolean(...values);
+      if (name === "Boolean") return truthy(values[0]);
       if (name === "JSON.stringify") {
         return values.length === 1 ? JSON.stringify(yield* serializable(values[0])) : refuse("JSON.stringify with options");
       }

@@ -110,7 +110,6 @@ impl<'js> Sandbox<'js> {
             "read" => host.read(&text(1)?)?.ok_or(Fault::Failed(format!("\"{}\" is not defined", text(1)?)))?,
             "probe" => host.read(&text(1)?)?.unwrap_or(Datum::Undefined),
             "text" => host.text(datum(1)?)?,
-            "number" => host.number(datum(1)?)?,
             "same" => host.same(datum(1)?, datum(2)?)?,
             "get" => host.get(datum(1)?, datum(2)?)?,
             "call" => host.call(datum(1)?, &text(2)?, data(3)?)?,
@@ -128,7 +127,7 @@ impl<'js> Sandbox<'js> {
             Type::String => value.get::<String>()?.into(),
             _ => {
                 let handle: Option<usize> = self.prelude.get::<_, Function>("handleOf")?.call((value,))?;
-                return Ok(handle.map_or(Datum::Native, |handle| Datum::Java { handle, is_number: false }));
+                return Ok(handle.map_or(Datum::Native, |handle| Datum::Java { handle, number: None }));
             }
         }))
     }
@@ -141,7 +140,7 @@ impl<'js> Sandbox<'js> {
             Datum::Primitive(Value::Double(number)) => self.prelude.get::<_, Function>("double")?.call((number,)),
             Datum::Primitive(Value::String(text)) => (&*text).into_js(ctx),
             Datum::Primitive(_) => Ok(Js::new_null(ctx.clone())),
-            Datum::Java { handle, is_number } => self.prelude.get::<_, Function>("wrap")?.call((handle, is_number)),
+            Datum::Java { handle, number } => self.prelude.get::<_, Function>("wrap")?.call((handle, number)),
             Datum::Undefined | Datum::Native => Undefined.into_js(ctx),
         }
     }

@@ -1,5 +1,6 @@
 //! Translates statements. Functions, `try`, `with`, labels and `for … in` have no translation.
 
+use super::expression::Translated;
 use super::token::{Result, Token, Translator};
 use crate::value::Quoted;
 
@@ -19,7 +20,7 @@ pub(super) fn translate(source: &str) -> Result<String> {
         return translator.unexpected();
     }
     let declarations: String = translator.declared.iter().map(|name| format!("$.write({});", Quoted(name))).collect();
-    Ok(format!("(function* ($) {{ var result; {declarations}\n{body} return result; }})"))
+    Ok(format!("(function* ($) {{ var result, tested; {declarations}\n{body} return result; }})"))
 }
 
 impl Translator<'_> {
@@ -41,7 +42,9 @@ impl Translator<'_> {
                 this.expect("}").map(|()| format!("{{ {block} }}"))
             }
             Token::Word("if") => this.branch(inside),
-            Token::Word("while") => Ok(format!("while {} {{ {} }}", this.head()?, this.statement(Inside::Loop)?)),
+            Token::Word("while") => {
+                Ok(format!("while {} {{ {} }}", this.head()?.test(), this.statement(Inside::Loop)?))
+            }
             Token::Word("for") => this.counted_loop(),
             Token::Word("switch") => this.switch(inside),
             _ => {
@@ -85,15 +88,15 @@ impl Translator<'_> {
     }
 
     /// A keyword and its parenthesis.
-    fn head(&mut self) -> Result<String> {
+    fn head(&mut self) -> Result<Translated> {
         self.advance();
         self.expect("(")?;
         let condition = self.sequence()?;
-        self.expect(")").map(|()| format!("({})", condition.code))
+        self.expect(")").map(|()| condition)
     }
 
     fn branch(&mut self, inside: Inside) -> Result<String> {
-        let (condition, then) = (self.head()?, self.statement(inside)?);
+        let (condition, then) = (self.head()?.test(), self.statement(inside)?);
         let otherwise = if self.eat("else") { self.statement(inside)? } else { String::new() };
         Ok(format!("if {condition} {{ {then} }} else {{ {otherwise} }}"))
     }
@@ -106,6 +109,7 @@ impl Translator<'_> {
             clauses.push(match self.peek(0) {
                 Token::Mark(mark) if mark == end => String::new(),
                 _ if clauses.is_empty() && self.eat("var") => self.declarations()?,
+                _ if clauses.len() == 1 => self.sequence()?.test(),
                 _ => self.sequence()?.code,
             });
             self.expect(end)?;
@@ -115,7 +119,7 @@ impl Translator<'_> {
 
     /// Only over strings: a switch over integers also matches Java's other numbers, unless it is sparse.
     fn switch(&mut self, inside: Inside) -> Result<String> {
-        let mut code = format!("switch {} {{", self.head()?);
+        let mut code = format!("switch ({}) {{", self.head()?.code);
         self.expect("{")?;
         let mut has_default = false;
         while !self.eat("}") {

@@ -86,7 +86,7 @@ impl Transition<'_> {
             self.transient.insert((holder, name.clone()), value);
             return Ok(());
         }
-        let serial = self.store(holder, name, value)?;
+        let serial = self.store(holder, name, value.into_stored(self.context.dialect.has_big_number_types()))?;
         self.record_write(from, serial, false)?;
         self.follow_instance_count(holder, name)
     }

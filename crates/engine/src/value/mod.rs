@@ -144,6 +144,16 @@ impl Value {
         }
     }
 
+    /// What Flowable reads back: a `bigdecimal` is stored in plain notation, so `1E+3` returns as `1000`.
+    pub(crate) fn into_stored(self, big_numbers: bool) -> Self {
+        match &self {
+            Self::Decimal(number) if big_numbers && number.scale() < 0 => {
+                number.with_scale(0, Rounding::Unnecessary).map_or(self, Self::Decimal)
+            }
+            _ => self,
+        }
+    }
+
     /// The Java class, for error messages.
     pub fn java_class(&self) -> &'static str {
         match self {

@@ -124,6 +124,7 @@ fn redirect(
     if becomes_get {
         (outgoing.method, outgoing.body) = (Method::GET, Bytes::new());
         outgoing.headers.remove(CONTENT_LENGTH);
+        outgoing.headers.remove(CONTENT_TYPE);
     }
     outgoing.url = target;
     Ok(true)
@@ -131,7 +132,6 @@ fn redirect(
 
 fn read(response: &Response<Bytes>, method: &Method, modern: bool) -> Result<HttpResponse, Error> {
     let status = response.status();
-    let reason = response.extensions().get::<ReasonPhrase>().map(|reason| Charset::Latin1.decode(reason.as_bytes()));
     let has_body = !matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED) && method != Method::HEAD;
     let header = |(name, value): (&HeaderName, &HeaderValue)| {
         (title_case(name.as_str()), Charset::Latin1.decode(value.as_bytes()))
@@ -139,13 +139,31 @@ fn read(response: &Response<Bytes>, method: &Method, modern: bool) -> Result<Htt
     Ok(HttpResponse {
         protocol: format!("{:?}", response.version()),
         status: status.as_u16(),
-        reason: reason.unwrap_or_else(|| status.canonical_reason().unwrap_or_default().to_owned()),
+        reason: reason(response, modern),
         headers: response.headers().iter().map(header).collect(),
         body: has_body
             .then(|| charset_of(response.headers(), modern))
             .transpose()?
             .map(|charset| charset.decode(response.body())),
     })
+}
+
+/// HttpClient 5 ignores the server's phrase, and has a few of its own.
+fn reason(response: &Response<Bytes>, modern: bool) -> String {
+    let usual = response.status().canonical_reason().unwrap_or_default();
+    if !modern {
+        let sent = response.extensions().get::<ReasonPhrase>();
+        return Charset::Latin1.decode(sent.map_or(usual.as_bytes(), ReasonPhrase::as_bytes));
+    }
+    let phrase = match response.status().as_u16() {
+        302 => "Moved Temporarily",
+        413 => "Request Too Long",
+        414 => "Request-URI Too Long",
+        416 => "Requested Range Not Satisfiable",
+        422 => "Unprocessable Content",
+        _ => usual,
+    };
+    phrase.to_owned()
 }
 
 fn charset_of(headers: &HeaderMap, modern: bool) -> Result<Charset, Error> {
