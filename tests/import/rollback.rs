@@ -1,6 +1,7 @@
 //! Ways back. `walks` and `variables` go back too.
 
-use flowshift_harness::Version;
+use flowshift_harness::models::{chain, process};
+use flowshift_harness::{Version, unique};
 use serde_json::{Value, json};
 
 use crate::models;
@@ -80,7 +81,7 @@ async fn no_listener_runs_again() {
            </intermediateCatchEvent>"#,
         listener("execution", "start"),
     );
-    let flows = flowshift_harness::models::chain(&["start", "heard", "pause"]);
+    let flows = chain(&["start", "heard", "pause"]);
     let key = stage.deploy(&[r#"<startEvent id="start"/>"#, &task, &timer, &flows].concat()).await;
     stage.gateway.route(&key, 100).await;
     let counter = json!([{"name": "heard", "value": 0}]);
@@ -95,4 +96,48 @@ async fn no_listener_runs_again() {
     assert!(reason(&returned["left"], &at_timer).contains("a listener of 'pause'"));
     assert_eq!([stage.owner(&at_task).await, stage.owner(&at_timer).await], ["flowable", "light"]);
     assert_eq!((heard().await, &stage.tasks(&at_task).await[0]["assignee"]), (before, &json!("ann")));
+}
+
+#[tokio::test]
+async fn a_tenants_suspended_instance_lands_with_its_external_job_sub_task_and_file() {
+    for version in Version::ALL {
+        let stage = Stage::shared(version).await;
+        let (key, tenant) = (unique("import"), unique("tenant"));
+        let pay = format!(r#"<serviceTask id="pay" flowable:type="external-worker" flowable:topic="{key}"/>"#);
+        let model = process(&key, &[models::sequence(&["a"]), pay, chain(&["start", "pay"])].concat());
+        let deploy = stage.client.request("POST", "repository/deployments");
+        deploy.multipart(&[("tenantId", &tenant)], "pay.bpmn20.xml", model.as_bytes()).send().await.expect(201);
+        let start = json!({"processDefinitionKey": key, "tenantId": tenant, "name": "Order"});
+        let id = stage.client.post("runtime/process-instances", start).await.expect(201).id();
+        stage.import(&key, 0).await;
+
+        let task = stage.task(&id, "a").await;
+        let part = json!({"name": "part", "assignee": "ann", "parentTaskId": task, "tenantId": tenant});
+        let part = stage.client.post("runtime/tasks", part).await.expect(201).id();
+        let attachments = format!("runtime/tasks/{task}/attachments");
+        stage
+            .client
+            .request("POST", &attachments)
+            .multipart(&[("name", "scan")], "scan", &[0, 255])
+            .send()
+            .await
+            .expect(201);
+        let path = format!("runtime/process-instances/{id}");
+        stage.client.put(&path, json!({"action": "suspend"})).await.expect(200);
+        let before = View::of_running(&stage, &id).await.essence();
+
+        stage.rollback(&key, 0).await;
+        before.assert_eq(&View::of_running(&stage, &id).await.essence(), "after the rollback");
+        let part = stage.client.get(&format!("runtime/tasks/{part}")).await.expect(200);
+        assert_eq!((part.engine(), &part.json()["tenantId"]), ("flowable", &json!(tenant)));
+        let scan = text(&stage.client.get(&attachments).await.json()[0], "id");
+        assert_eq!(stage.client.get(&format!("{attachments}/{scan}/content")).await.body, [0, 255][..]);
+
+        stage.client.put(&path, json!({"action": "activate"})).await.expect(200);
+        let order = json!({"topic": key, "lockDuration": "PT1H", "workerId": "w"});
+        assert_eq!(
+            stage.client.external_jobs().post("acquire/jobs", order).await.expect(200).json()[0]["elementId"],
+            "pay"
+        );
+    }
 }

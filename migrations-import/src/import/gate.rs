@@ -55,6 +55,10 @@ impl<'a> Gate<'a> {
         Ok(())
     }
 
+    pub fn knows(&self, definition: &str) -> bool {
+        self.definitions.contains_key(definition)
+    }
+
     pub fn selects(&self, definition: &str) -> bool {
         self.scope.includes(self.definitions.get(definition).map_or("", |row| &row.key))
     }

@@ -4,6 +4,7 @@ mod backup;
 mod gate;
 pub mod ids;
 mod jobs;
+mod lazy;
 mod pace;
 mod sweep;
 mod transfer;
@@ -52,6 +53,8 @@ pub struct Settings {
     pub scope: Scope,
     /// Finished instances and tasks instead of running ones.
     pub finished: bool,
+    /// Only the instances that clients write to, until the run is stopped.
+    pub lazy: bool,
     /// The zone in which the tables' times were written.
     pub zone: TimeZone,
     /// Moves definitions that the shadow has not found ready.
@@ -97,9 +100,13 @@ pub async fn import(
         (run.report.sql, run.report.suggested_indexes) = (source.statements(), source.suggested_indexes());
     } else {
         hold::recover_all(engines).await?;
-        run.sweep_until_done().await?;
+        if settings.lazy { run.follow_writes().await? } else { run.sweep_until_done().await? }
     }
-    Ok(Report { backup: run.backup.written().map(PathBuf::from), interrupted: observer.wants_to_stop(), ..run.report })
+    Ok(Report {
+        backup: run.backup.written().map(PathBuf::from),
+        interrupted: observer.wants_to_stop() && !settings.lazy,
+        ..run.report
+    })
 }
 
 struct Run<'a> {

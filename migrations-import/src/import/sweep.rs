@@ -103,7 +103,7 @@ impl Run<'_> {
     }
 
     /// The root, if it is new and is to be moved.
-    fn meet(&mut self, root: Root, definition: &str, purpose: Purpose) -> Option<Root> {
+    pub(super) fn meet(&mut self, root: Root, definition: &str, purpose: Purpose) -> Option<Root> {
         match purpose {
             Purpose::Move => self.seen.insert(hash(root.id())).then_some(root),
             Purpose::List => {
@@ -126,7 +126,7 @@ impl Run<'_> {
 
     /// Whether a root that began behind the sweep will be met by the next.
     async fn is_selected(&self, root: &str) -> Result<bool, Error> {
-        let rows: Vec<ExecutionHead> = self.source.by_id(Table::Executions, root).await?;
+        let rows: Vec<ExecutionHead> = self.source.by_ids(Table::Executions, &[root.to_owned()]).await?;
         Ok(rows.iter().all(|row| self.gate.selects(row.definition.as_deref().unwrap_or_default())))
     }
 }

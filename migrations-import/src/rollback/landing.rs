@@ -18,6 +18,7 @@ use crate::Obstacle;
 use crate::engines::instance_path;
 use crate::error::Stop;
 use crate::hold::Hold;
+use crate::source::Root;
 
 pub struct Landing<'a, 'h> {
     pub rest: Rest<'a>,
@@ -164,6 +165,10 @@ impl Landing<'_, '_> {
             if iterated.contains(&place) {
                 for iteration in surplus {
                     self.strip.run(self.rest, Script::RemoveIteration, [Some(iteration), None, None]).await?;
+                    // History has the iteration's real task already.
+                    if let Some(task) = task_of.get(iteration) {
+                        self.hold.engines().delete(&Root::Task((*task).to_owned()), false).await?;
+                    }
                     self.keep_hold(false).await?;
                 }
             } else if !matches!(kind, Some(NodeKind::Boundary(_) | NodeKind::Start(_))) {

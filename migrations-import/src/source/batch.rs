@@ -41,7 +41,7 @@ impl Ids {
     }
 }
 
-fn keys(ids: &[String]) -> Vec<&str> {
+pub(super) fn keys(ids: &[String]) -> Vec<&str> {
     ids.iter().map(String::as_str).collect()
 }
 

@@ -102,8 +102,8 @@ impl Source {
         keys.map(index).into()
     }
 
-    pub async fn by_id<R: Row>(&self, table: Table, id: &str) -> Result<Vec<R>, Error> {
-        self.reader().await?.by(table, "ID_", &[id]).await
+    pub async fn by_ids<R: Row>(&self, table: Table, ids: &[String]) -> Result<Vec<R>, Error> {
+        self.reader().await?.by(table, "ID_", &batch::keys(ids)).await
     }
 
     /// Every row that meets a condition, which few do.

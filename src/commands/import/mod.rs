@@ -51,6 +51,10 @@ pub struct Args {
     #[arg(long)]
     force: bool,
 
+    /// Keeps running, and moves each instance just after a client has written to it
+    #[arg(long, conflicts_with = "dry_run")]
+    lazy: bool,
+
     /// Prints the plan, and moves nothing
     #[arg(long)]
     dry_run: bool,
@@ -100,6 +104,7 @@ enum Step {
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let is_selective = args.step != Step::Users;
     anyhow::ensure!(!is_selective || args.all || !args.definition.is_empty(), "give --definition KEY or --all");
+    anyhow::ensure!(!args.lazy || args.step == Step::Instances, "--lazy moves running instances only");
     let upstream = args.upstream_args.connect(&args.upstream)?;
     let source = Source::connect(&args.from, &args.table_prefix).await?;
     let runtime = args.redis_args.open(&args.redis, args.calls.surroundings()?).await?;
@@ -130,6 +135,7 @@ impl Args {
         Ok(Settings {
             scope: if self.all { Scope::All } else { Scope::Definitions(self.definition.clone()) },
             finished: self.step == Step::History,
+            lazy: self.lazy,
             zone: TimeZone::get(&self.timezone)?,
             force: self.force,
             dry_run: self.dry_run,

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use flowshift_import::{Finding, Identities, Report};
 
-use crate::commands::Verdict;
+use crate::commands::{Verdict, print};
 
 /// The words in which one kind of run is reported.
 pub struct Wording {
@@ -33,12 +33,10 @@ impl Wording {
 }
 
 pub fn conclude(report: &Report, wording: &Wording, json: bool) -> anyhow::Result<Verdict> {
-    let out = &mut io::stdout().lock();
-    if json {
-        writeln!(out, "{}", serde_json::to_string_pretty(report)?)?;
-    } else {
-        describe(out, report, wording)?;
-    }
+    print(|out| match json {
+        true => writeln!(out, "{}", serde_json::to_string_pretty(report)?),
+        false => describe(out, report, wording),
+    })?;
     Ok(if report.has_findings() { Verdict::Findings } else { Verdict::AllWell })
 }
 
@@ -47,7 +45,7 @@ pub(super) fn conclude_identities(copied: &Identities, dry_run: bool, json: bool
     let verb = if dry_run { "Would copy" } else { "Copied" };
     let text =
         format!("{verb} {users} users, {groups} groups and {memberships} memberships. Passwords are not copied.");
-    writeln!(io::stdout(), "{}", if json { serde_json::to_string_pretty(copied)? } else { text })?;
+    print(|out| writeln!(out, "{}", if json { serde_json::to_string_pretty(copied)? } else { text }))?;
     Ok(Verdict::AllWell)
 }
 
