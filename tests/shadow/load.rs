@@ -36,6 +36,13 @@ async fn mixed_flows_through_two_replicas_raise_no_false_alarm() {
     };
     join_all((0..CLIENTS).map(client)).await;
 
+    // A long run leaves a backlog that takes longer than any one command is given.
+    let mut waiting = u64::MAX;
+    while waiting > 100 {
+        let report = replicas[0].command(["report", "--json", "--wait", "30"]).run().await.json();
+        let left = report["waiting"].as_u64().unwrap();
+        assert!(left < std::mem::replace(&mut waiting, left), "the shadow is stuck");
+    }
     let report = Report::of(&replicas[0]).await;
     let text = replicas[1].command(["report"]).run().await.stdout;
     let ([matched, diverged, unverified], [matched_flows, ..]) = (report.tally("transitions"), report.tally("flows"));

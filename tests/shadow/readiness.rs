@@ -1,7 +1,7 @@
 //! Verdicts, and what they allow.
 
 use flowshift_harness::models::leave;
-use flowshift_harness::{Flowable, Gateway, Redis, Scratch, Version};
+use flowshift_harness::{Answer, Flowable, Gateway, Mock, Redis, Scratch, Version};
 use serde_json::json;
 
 use crate::support::{Instance, Report, deploy, gateway};
@@ -78,4 +78,39 @@ async fn a_blocked_definition_is_neither_followed_nor_routed() {
     assert_eq!((&evidence["verdict"], &evidence["followed"]), (&json!("blocked"), &json!(0)));
     assert!(evidence["missing"].to_string().contains("groovy"), "{:#}", evidence.0);
     gateway.command(["route", "set", &key, "--native", "25", "--force"]).run().await.expect(1);
+}
+
+#[tokio::test]
+async fn javas_results_are_assumed_until_its_bindings_have_answered_a_tester() {
+    let (flowable, redis, scratch) = (Flowable::shared(Version::V7).await, Redis::start().await, Scratch::new("java"));
+    // A class and a bean that every Flowable under Spring has.
+    let class = "org.flowable.engine.impl.test.NoOpServiceTask";
+    let java = format!(
+        r#"<serviceTask id="class" flowable:class="{class}"/>
+           <serviceTask id="bean" flowable:expression="${{environment.getProperty('user.timezone')}}" flowable:resultVariable="zone"/>
+           <userTask id="a" name="${{zone}}"/>"#
+    );
+    let key = deploy(&flowable, |key| line(key, &java, &["class", "bean", "a"])).await;
+    let endpoint = Mock::start(|_| Answer::json(200, json!({}))).await;
+    let url = endpoint.url("/");
+    let bindings = scratch.write(
+        "bindings.toml",
+        format!("class.\"{class}\".url = \"{url}\"\nbean.environment.getProperty.url = \"{url}\""),
+    );
+    let settings = ["--ready-flows", "1", "--bindings", &bindings, "--tester", "rest-admin"];
+    let gateway = gateway(&flowable).redis(&redis).args(settings).start().await;
+    gateway.command(["evidence", "declare"]).run().await.expect(0);
+    Instance::start(&gateway.client(), &key, json!({})).await.pass(&["a"]).await;
+    assert_eq!(Report::of(&gateway).await.on(&key).expect_flows([1, 0, 0])["assumed"], json!(["bean", "class"]));
+    assert!(endpoint.received().is_empty());
+    assert!(
+        refusal(&gateway, &key)
+            .await
+            .contains("never run against a real endpoint: environment.getProperty, org.flowable")
+    );
+
+    let start =
+        gateway.client().post("runtime/process-instances?lightflow=true", json!({"processDefinitionKey": key})).await;
+    assert_eq!(start.expect(201).engine(), "light");
+    assert_eq!(Report::of(&gateway).await.on(&key)["verdict"], "ready");
 }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use flowshift_engine::Name;
 use flowshift_flowable::{Entity, Start, StartBy};
 use flowshift_shadow::{Catalog, Exchange, Reason, Sighting, Source, Step, Subject, counted};
+use http::Method;
 
 use super::Traffic;
 use crate::input::Entry;
@@ -172,7 +173,8 @@ impl Assembler<'_> {
         }
         *busy_until = exchange.ended_at().max(exchange.at + 1).max(*busy_until);
         // Nothing ties a called instance to its caller, and an unplaced write may have been this flow's.
-        let may_be_incomplete = !steps[0].callees.is_empty() || self.unplaced_at > *began;
+        let lacks_its_body = matches!(exchange.method, Method::POST | Method::PUT) && exchange.body.is_empty();
+        let may_be_incomplete = lacks_its_body || !steps[0].callees.is_empty() || self.unplaced_at > *began;
         let last = steps.len() - 1;
         let step = &mut steps[last];
         if may_be_incomplete {

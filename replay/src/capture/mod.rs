@@ -57,9 +57,9 @@ struct Captured {
 
 impl Traffic {
     pub fn read(&mut self, path: &Path, kind: Kind, content: Content) -> Result<(), Error> {
-        let (mut kept, mut other) = (0, 0);
+        let (known, mut other) = (self.exchanges.len(), 0);
         let mut take = |captured: Captured| match captured.into_exchange() {
-            Some(exchange) => (self.exchanges.push(exchange), kept += 1).0,
+            Some(exchange) => self.exchanges.push(exchange),
             None => other += 1,
         };
         let name = path.file_name().unwrap_or_default().display();
@@ -68,10 +68,17 @@ impl Traffic {
             Kind::Gor if gor::read(path, content, &mut take)? => {}
             Kind::Gor => self.notes.push(format!("the last record of {name} is cut off")),
         }
-        if kept == 0 {
+        let kept = &self.exchanges[known..];
+        if kept.is_empty() {
             return Err(Error::file(
                 path,
                 format!("of its {}, none goes to Flowable's REST API", counted(other, "request")),
+            ));
+        }
+        if kept.iter().all(|exchange| exchange.status == 0) {
+            return Err(Error::file(
+                path,
+                "it holds no responses to compare; GoReplay needs --input-raw-track-response",
             ));
         }
         if other > 0 {

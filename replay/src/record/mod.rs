@@ -175,7 +175,7 @@ impl Writer {
             }
             _ => {
                 self.shared.written.fetch_add(contents.steps, Ordering::Relaxed);
-                self.is_failing = false;
+                self.is_failing &= contents.steps == 0;
             }
         }
     }

@@ -22,7 +22,12 @@ const OWN_REASONS: [&str; 5] =
     ["terminate end event", "boundary event", "event subprocess", "transaction canceled", "MI_END"];
 
 /// `before` is `None` if the exchanges begin with the start.
-pub fn audit(before: Option<&Snapshot>, exchanges: &[Exchange], after: &Snapshot, catalog: &Catalog) -> Option<Doubt> {
+pub fn audit<'a>(
+    before: Option<&Snapshot>,
+    exchanges: impl Iterator<Item = &'a Exchange>,
+    after: &Snapshot,
+    catalog: &Catalog,
+) -> Option<Doubt> {
     let requests = Requests::read(exchanges);
     let ids: HashSet<&str> = after.instances.iter().map(|instance| &*instance.id).collect();
     let mut called = after.instances.iter().flat_map(InstanceState::visits).filter_map(|visit| visit.called.as_deref());
@@ -85,12 +90,17 @@ impl Audit<'_> {
 
     /// Finds a wait state that was left with no request to end it.
     fn triggers(&self, new: &[&Visit]) -> Option<Doubt> {
+        // Its request may have come in the last step, and only the job that leaves it in this one.
+        let is_leaving = |node: &Node| {
+            node.activity.asynchronous_leave && self.before.is_some_and(|it| it.visits_to(&node.id).next().is_some())
+        };
         let mut left: Vec<&Node> = Vec::new();
         for visit in new {
             if let Some(Element::Flow(flow)) = self.model.find(&visit.element) {
                 let source = &self.model[self.model[flow].source];
                 // A fork takes several flows for one trigger.
                 if waits_for_a_request(source)
+                    && !is_leaving(source)
                     && !left.iter().any(|node| node.id == source.id && source.outgoing.len() > 1)
                 {
                     left.push(source);

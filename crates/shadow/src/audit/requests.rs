@@ -34,7 +34,7 @@ pub struct Requests {
 }
 
 impl Requests {
-    pub fn read(exchanges: &[Exchange]) -> Self {
+    pub fn read<'a>(exchanges: impl Iterator<Item = &'a Exchange>) -> Self {
         let mut requests = Self::default();
         for exchange in exchanges {
             if exchange.is_write() && exchange.succeeded() {

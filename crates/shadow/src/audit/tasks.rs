@@ -17,21 +17,24 @@ pub fn unexplained(audit: &Audit<'_>) -> Option<String> {
         let node = &audit.model[audit.model.find_node(&task.element)?];
         let NodeKind::UserTask(model) = &node.kind else { return None };
         let before = earlier.get(&*task.id).copied();
-        if before.is_some_and(|before| before.ended.is_some()) {
+        // A task that is skipped gets none of its settings.
+        let may_be_skipped = node.activity.skip.is_some()
+            && task.ended.is_some()
+            && before.is_none()
+            && !audit.requests.completed.contains(&*task.id);
+        if may_be_skipped || before.is_some_and(|before| before.ended.is_some()) {
             return None;
         }
-        let what = ending(audit, task, node).or_else(|| fields(audit, before, task, model))?;
+        let what = ending(audit, task).or_else(|| fields(audit, before, task, model))?;
         Some(format!("the task {} {what}", task.element))
     };
     audit.after.tasks.iter().find_map(change).or_else(|| vanished(audit))
 }
 
-fn ending(audit: &Audit<'_>, task: &TaskState, node: &Node) -> Option<String> {
+fn ending(audit: &Audit<'_>, task: &TaskState) -> Option<String> {
     let requests = audit.requests;
     match (task.ended, task.delete_reason.as_deref()) {
-        (Some(_), None) if !requests.completed.contains(&*task.id) && node.activity.skip.is_none() => {
-            Some("was completed".to_owned())
-        }
+        (Some(_), None) if !requests.completed.contains(&*task.id) => Some("was completed".to_owned()),
         (Some(_), Some(reason)) if reason.starts_with("Change ") && !requests.changed_state => {
             Some("was left by a change of state".to_owned())
         }

@@ -14,13 +14,16 @@ use super::probe::{Probe, ProbeError};
 use super::tracker::{QUIET_MICROS, Traffic, Turn};
 use super::{Shared, now};
 use crate::audit::audit;
-use crate::step::{Doubt, Snapshot, Step, Subject};
+use crate::step::{Doubt, Exchange, Snapshot, Step, Subject};
 use crate::{Evidence, Flow, Reason};
 
 const MAX_FAILURES: u32 = 6;
+const MAX_UNAPPLIED: usize = 64;
 /// How soon and how seldom a flow is probed for a job that Flowable has yet to run.
 const FIRST_POLL_MICROS: i64 = 250_000;
 const SLOWEST_POLL_MICROS: i64 = 300_000_000;
+/// The job may have run already, so these polls stop after about half a minute.
+const POLLS_FOR_A_JOB: u32 = 7;
 /// How long a step waits to hear of writes that other replicas or slow requests may have made before its probe.
 const PATIENCE: Duration = Duration::from_secs(5);
 
@@ -35,8 +38,8 @@ pub struct Follower {
     steps: u32,
     failures: u32,
     idle_polls: u32,
-    /// A client has told Flowable to run a job early, and the path does not show it yet.
-    expects_job: bool,
+    /// Requests about jobs whose effect the path may not show yet, since Flowable answers before it runs the job.
+    unapplied: Vec<Exchange>,
 }
 
 pub enum Origin {
@@ -68,7 +71,7 @@ impl Follower {
             steps: 0,
             failures: 0,
             idle_polls: 0,
-            expects_job: false,
+            unapplied: Vec::new(),
         })
     }
 
@@ -141,11 +144,13 @@ impl Follower {
         if is_unchanged && exchanges.is_empty() && sightings.is_empty() {
             return Ok(Outcome::Idle);
         }
-        step.doubt = audit(self.before.as_ref(), &exchanges, &state, &shared.catalog).map(|doubt| match doubt.reason {
-            _ if exchanges.iter().any(|it| it.is_write() && it.is_unanswered()) => Reason::NoAnswer.into(),
-            _ if may_be_incomplete => Reason::Dropped.into(),
-            _ => doubt,
-        });
+        step.doubt = audit(self.before.as_ref(), self.unapplied.iter().chain(&exchanges), &state, &shared.catalog).map(
+            |doubt| match doubt.reason {
+                _ if exchanges.iter().any(|it| it.is_write() && it.is_unanswered()) => Reason::NoAnswer.into(),
+                _ if may_be_incomplete => Reason::Dropped.into(),
+                _ => doubt,
+            },
+        );
         if !has_heard {
             step.doubt = Some(Reason::Dropped.into());
         }
@@ -192,10 +197,13 @@ impl Follower {
         let has_moved = self.before.as_ref().zip(step.state.as_ref()).is_none_or(|(before, after)| {
             !before.instances.iter().map(|it| &it.path).eq(after.instances.iter().map(|it| &it.path))
         });
-        let moves_a_job = |it: &crate::Exchange| {
+        let moves_a_job = |it: &&Exchange| {
             it.is_write() && it.route().is_some_and(|route| matches!(it.subject(&route), Subject::Row(Entity::Job, _)))
         };
-        self.expects_job = self.expects_job && !has_moved || step.exchanges.iter().any(moves_a_job);
+        self.unapplied.retain(|_| !has_moved);
+        self.unapplied.extend(
+            step.exchanges.iter().filter(moves_a_job).take(MAX_UNAPPLIED.saturating_sub(self.unapplied.len())).cloned(),
+        );
         (self.flow, self.steps, self.idle_polls) = (Some(flow), self.steps + 1, 0);
         self.before.clone_from(&step.state);
         let is_last = step.last;
@@ -209,7 +217,8 @@ impl Follower {
     /// Waits for the next write, or for the time at which Flowable should have run a job.
     async fn rest(self: Box<Self>, shared: &Shared) {
         let next_job = match &self.flow {
-            _ if self.expects_job => Some(0),
+            // The twin knows of a worker's result, but not that a client has fired a timer early.
+            _ if self.unapplied.iter().any(|it| !it.external_jobs) && self.idle_polls < POLLS_FOR_A_JOB => Some(0),
             Some(flow) => flow.next_job().await.map(|due| due.millis().saturating_mul(1000)),
             None => None,
         };

@@ -191,18 +191,19 @@ impl Probe<'_> {
         let is_finished = |task: &&&TaskState| task.ended.is_some();
 
         let mut tasks: Vec<TaskState> = Vec::new();
-        if tables == Tables::History
-            && visited().any(|(id, ended)| ended && known.get(id).filter(is_finished).is_none())
-        {
-            let rows: Vec<TaskRow> = self.all(&format!("{}&finished=true", list(Tables::History)), MAX_ROWS).await?;
-            tasks.extend(rows.into_iter().filter_map(TaskRow::into_state));
-        } else {
-            tasks.extend(known.values().filter(is_finished).map(|task| (*task).clone()));
-        }
         // History lags behind what a listener does to an open task.
         if !instance.ended && visited().any(|(_, ended)| !ended) {
             let rows: Vec<TaskRow> = self.all(&list(Tables::Runtime), MAX_ROWS).await?;
             tasks.extend(rows.into_iter().filter_map(TaskRow::into_state));
+        }
+        // A visit can stay open after its task has ended.
+        let open: HashSet<Name> = tasks.iter().map(|task| task.id.clone()).collect();
+        let has_newly_ended = |(id, _)| !open.contains(id) && known.get(id).filter(is_finished).is_none();
+        if tables == Tables::History && visited().any(has_newly_ended) {
+            let rows: Vec<TaskRow> = self.all(&format!("{}&finished=true", list(Tables::History)), MAX_ROWS).await?;
+            tasks.extend(rows.into_iter().filter_map(TaskRow::into_state).filter(|task| !open.contains(&task.id)));
+        } else {
+            tasks.extend(known.values().filter(is_finished).map(|task| (*task).clone()));
         }
         tasks.sort_by_cached_key(|task| (task.created, creation_order(&task.id)));
 

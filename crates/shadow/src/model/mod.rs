@@ -297,6 +297,7 @@ fn obstacles(findings: &[Finding]) -> Vec<String> {
 
 fn moves_by_itself(node: &Node) -> bool {
     node.activity.asynchronous
+        || node.activity.asynchronous_leave
         || node.activity.multi_instance.is_some()
         || matches!(node.kind.trigger(), Some(Trigger::Timer(_) | Trigger::Signal(_)))
         || matches!(

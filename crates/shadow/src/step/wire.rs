@@ -102,6 +102,8 @@ pub mod method {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Method, D::Error> {
-        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+        let text = String::deserialize(deserializer)?;
+        let method = text.parse().ok().filter(|_| text.bytes().all(|byte| byte.is_ascii_uppercase()));
+        method.ok_or_else(|| de::Error::custom(format_args!("`{text}` is not an HTTP method")))
     }
 }

@@ -93,7 +93,10 @@ impl Twin {
                 })
             }
             None if job.queue == JobQueue::DeadLetter => None,
-            None => Some(Due { at: job.due.unwrap_or(job.created), serial, is_guess: true }),
+            None => {
+                let at = job.due.unwrap_or(job.created);
+                state.is_none_or(|state| at <= state.at).then_some(Due { at, serial, is_guess: true })
+            }
         }
     }
 
@@ -105,6 +108,17 @@ impl Twin {
         };
         let passed = |finished: bool| rows.visits(job.instance, element).filter(|ended| !finished || *ended).count();
         match job.kind {
+            // Only a start event's visit is recorded before its job runs.
+            JobKind::Enter
+                if rows.visits(job.instance, element).count() == 1
+                    && rows
+                        .tree
+                        .instances
+                        .get(job.instance)
+                        .is_some_and(|it| it.start_element.as_ref() == Some(element)) =>
+            {
+                self.left_at(flowable, rows, job.instance, element)
+            }
             JobKind::Enter => flowable.visits_to(element).nth(passed(false)).map(|visit| visit.started),
             JobKind::Timer { .. } | JobKind::Event { .. } => self.left_at(flowable, rows, job.instance, element),
             _ => {

@@ -87,10 +87,7 @@ impl Twin {
         }
         if let Some(state) = step.state.as_ref().filter(|_| run.halted.is_none()) {
             self.answers.prepare(step, step.exchanges.len());
-            let shows_jobs = state.instances.iter().all(|instance| instance.path.is_some());
-            while self.follow_one(Some(state), if shows_jobs { Timestamp(i64::MAX) } else { state.at }, &mut jobs).await
-            {
-            }
+            while self.follow_one(Some(state), Timestamp(i64::MAX), &mut jobs).await {}
         }
         self.conclude(step, &mut run, jobs).await;
         self.observed = step.state.as_ref().map_or(self.observed, |state| state.at);

@@ -330,3 +330,6 @@ impl Tracker {
         self.agenda.extend(wake.map(|wake| (wake, root.clone())));
     }
 }
+
+#[cfg(test)]
+mod tests;
