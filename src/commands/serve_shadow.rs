@@ -61,7 +61,8 @@ pub struct Args {
     ready_flows: u64,
 
     /// How much of its elements and sequence flows must have matched
-    #[arg(long, value_name = "PERCENT", default_value_t = Policy::default().coverage, value_parser = clap::value_parser!(u8).range(0..=100))]
+    #[arg(long, value_name = "PERCENT", default_value_t = Policy::default().coverage)]
+    #[arg(value_parser = clap::value_parser!(u8).range(0..=100))]
     ready_coverage: u8,
 
     /// Record the flows that are followed, for `flowshift replay`. A name that ends in .zst or .gz is compressed

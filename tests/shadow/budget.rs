@@ -49,7 +49,8 @@ async fn probes_stay_within_their_rate_and_never_write() {
     let (seconds, requests) = (began.elapsed().as_secs_f64(), relay.received());
     let probes = requests.iter().filter(|request| is_probe(request)).count();
     assert!(probes >= 30 && probes as f64 <= RATE * seconds + 6.0, "{probes} reads in {seconds} s");
-    assert_eq!(requests.iter().filter(|request| request.method != "GET").count(), 10 * 4, "only the client's writes");
+    let writes = requests.iter().filter(|request| request.method != "GET" && !request.target.contains("/query/"));
+    assert_eq!(writes.count(), 10 * 4, "only the client's writes");
 }
 
 #[tokio::test]

@@ -86,7 +86,9 @@ async fn javas_results_are_assumed_until_its_bindings_have_answered_a_tester() {
     // A class and a bean that every Flowable under Spring has.
     let class = "org.flowable.engine.impl.test.NoOpServiceTask";
     let java = format!(
-        r#"<serviceTask id="class" flowable:class="{class}"/>
+        r#"<serviceTask id="class" flowable:class="{class}">
+             <extensionElements><flowable:field name="name" stringValue="x"/></extensionElements>
+           </serviceTask>
            <serviceTask id="bean" flowable:expression="${{environment.getProperty('user.timezone')}}" flowable:resultVariable="zone"/>
            <userTask id="a" name="${{zone}}"/>"#
     );

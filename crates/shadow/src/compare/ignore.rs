@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+const NAMED_FIELDS: &str = "variable.NAME, response.FIELD, call.PART";
 const FIELDS: [&str; 12] = [
     "name",
     "description",
@@ -26,7 +27,7 @@ pub struct IgnoreRule {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("`{0}` is not a field that can be ignored; use variable.NAME, response.FIELD, call.PART, {fields}", fields = FIELDS.join(", "))]
+#[error("`{0}` is not a field that can be ignored; use {NAMED_FIELDS}, {fields}", fields = FIELDS.join(", "))]
 pub struct UnknownField(String);
 
 impl IgnoreRule {

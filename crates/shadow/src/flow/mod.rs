@@ -220,7 +220,8 @@ impl Flow {
     }
 
     async fn unverified(&mut self, step: &Step, run: &Run, finding: &Finding, doubt: Doubt, evidence: &mut Evidence) {
-        tracing::debug!(instance = %step.instance, reason = ?doubt.reason, detail = doubt.detail, difference = ?finding.difference, "unverified");
+        let Difference { element, field, .. } = &finding.difference;
+        tracing::debug!(instance = %step.instance, reason = ?doubt.reason, ?element, field, "unverified");
         // An outside change is a transition of its own, even in a step with no other.
         evidence.add_unverified(doubt.reason, run.transitions.max(1));
         evidence.counts.reads.unverified += u64::from(finding.is_read);

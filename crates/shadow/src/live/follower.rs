@@ -15,7 +15,7 @@ use super::tracker::{QUIET_MICROS, Traffic, Turn};
 use super::{Shared, now};
 use crate::audit::audit;
 use crate::step::{Doubt, Exchange, Snapshot, Step, Subject};
-use crate::{Evidence, Flow, Reason};
+use crate::{Divergence, Evidence, Flow, Reason};
 
 const MAX_FAILURES: u32 = 6;
 const MAX_UNAPPLIED: usize = 64;
@@ -188,8 +188,8 @@ impl Follower {
             shared.book.add(&definition, evidence);
             return shared.tracker.lock().remove(&self.instance);
         };
-        for divergence in &evidence.divergences {
-            tracing::warn!(instance = %self.instance, %definition, element = %divergence.element, field = divergence.field, "the engines diverged");
+        for Divergence { element, field, .. } in &evidence.divergences {
+            tracing::warn!(instance = %self.instance, %definition, %element, field, "the engines diverged");
         }
         shared.book.add(&definition, evidence);
         flow.keep_own_calls(&mut step);
