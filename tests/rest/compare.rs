@@ -77,6 +77,12 @@ impl Ids {
             _ if flowable.content_type != native.content_type => differ(),
             (Ok(expected), Ok(found)) if is_json => {
                 self.compare_json(&expected, &found)?;
+                let has_order =
+                    ["/comments", "/attachments", "/resources"].iter().any(|end| sent.target.ends_with(end));
+                let in_order = |answer| rows(answer).iter().map(|row| self.mask(row)).collect::<Vec<_>>();
+                if has_order && in_order(&expected) != in_order(&found) {
+                    return differ();
+                }
                 compare_order(sent, &flowable.json(), &native.json(), dialect)
             }
             _ if flowable.body == native.body => Ok(()),

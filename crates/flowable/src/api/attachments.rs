@@ -19,10 +19,11 @@ pub async fn list(call: &Call<'_>) -> Answer {
 }
 
 pub async fn item(call: &Call<'_>) -> Answer {
-    let task = call.stored(List::HistoricTasks).await?;
+    let is_delete = call.request.method == Method::DELETE;
+    let task = if is_delete { call.open_task_with_past().await? } else { call.stored(List::HistoricTasks).await? };
     let (serial, row) = named(call, &task)?;
-    if call.request.method == Method::DELETE {
-        call.change(List::Tasks, |_| Ok(Command::RemoveAttachment(serial, row.clone()))).await?;
+    if is_delete {
+        call.execute(task.tree(), Command::RemoveAttachment(serial, row.clone())).await?;
         return no_content();
     }
     ok(|out| show(call, out, task.view().tree, serial, row))

@@ -117,6 +117,12 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// The open task that the path names, with its comments and attachments at any history level.
+    pub async fn open_task_with_past(&self) -> Result<Stored> {
+        let task = self.stored(List::Tasks).await?;
+        Ok(Stored { loaded: self.runtime.load_for(List::HistoricTasks, task.tree()).await?, ..task })
+    }
+
     pub async fn execute(&self, tree: TreeId, command: Command) -> Result<Applied> {
         Ok(self.runtime.execute(tree, command, self.user.as_ref()).await?)
     }

@@ -34,10 +34,8 @@ pub async fn list(call: &Call<'_>, holder: List, kind: Kind) -> Answer {
 
 pub async fn item(call: &Call<'_>, holder: List, kind: Kind) -> Answer {
     let is_delete = call.request.method == Method::DELETE;
-    if is_delete && holder == List::HistoricTasks {
-        call.stored(List::Tasks).await?;
-    }
-    let found = call.stored(holder).await?;
+    let needs_open_task = is_delete && holder == List::HistoricTasks;
+    let found = if needs_open_task { call.open_task_with_past().await? } else { call.stored(holder).await? };
     let view = found.view();
     let row = view.tree.serial_of(call.leaf()).and_then(|serial| view.history.comments.get_key_value(&serial));
     let (serial, row) = row.filter(|(_, row)| is_on(row, found.serial)).ok_or_else(|| {

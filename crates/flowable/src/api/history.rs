@@ -38,8 +38,10 @@ pub async fn variable_data(call: &Call<'_>, list: List) -> Answer {
 pub async fn links(call: &Call<'_>, list: List) -> Answer {
     let found = call.stored(list).await?;
     let (view, holder) = (found.view(), found.serial);
-    let mut stored: Vec<_> =
-        view.links_of(holder).filter(|_| call.registry.profile().history >= HistoryLevel::Audit).collect();
+    // Below the level `audit`, Flowable keeps only the changes of a task's assignee and owner.
+    let keeps_all = call.registry.profile().history >= HistoryLevel::Audit;
+    let is_kept = |link: &Link| keeps_all || list == List::HistoricTasks && matches!(&*link.kind, "assignee" | "owner");
+    let mut stored: Vec<_> = view.links_of(holder).filter(|(_, link)| is_kept(link)).collect();
     stored.sort_by_key(|(serial, _)| *serial);
     let mut links: Vec<Link> = stored.into_iter().map(|(_, link)| link.clone()).collect();
     for (kind, column) in [("assignee", Column::Assignee), ("owner", Column::Owner)] {

@@ -196,7 +196,7 @@ impl Candidates {
     pub fn condition(self, looked_up: Vec<Name>) -> Option<Condition> {
         let users = self.user.into_iter().chain(self.or_assigned.clone()).map(Party::User);
         let groups = self.group.into_iter().chain(self.groups.into_iter().flatten()).chain(looked_up).map(Party::Group);
-        let parties: Vec<Party> = users.chain(groups).collect();
+        let parties: BTreeSet<Party> = users.chain(groups).collect();
         let candidacy = Candidacy { parties, even_if_assigned: self.ignore_assignee, or_assigned_to: self.or_assigned };
         (!candidacy.parties.is_empty()).then_some(Condition::Candidate(candidacy))
     }

@@ -26,7 +26,7 @@ pub enum Condition {
 /// A task that one of some users and groups could claim.
 #[derive(Clone, Debug)]
 pub struct Candidacy {
-    pub parties: Vec<Party>,
+    pub parties: BTreeSet<Party>,
     /// Tasks that have an assignee count too.
     pub even_if_assigned: bool,
     /// Tasks assigned to this user count, whoever their candidates are.

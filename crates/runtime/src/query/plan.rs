@@ -8,7 +8,7 @@ use crate::index::{Order, Selection, Term};
 use crate::registry::Registry;
 
 /// Each term is a range to read in every partition, so past this many a wider index is cheaper.
-const MOST_TERMS: usize = 256;
+const MOST_TERMS: usize = 1024;
 
 /// Passes that together reach every matching row once.
 #[derive(Debug)]
@@ -149,7 +149,9 @@ fn by_condition(list: List, condition: &Condition) -> Option<Vec<Pass>> {
         (List::Tasks, Condition::Column(Column::Assignee, test)) => {
             vec![pass(terms(test, Term::Assignee)?, Reach::Row)]
         }
-        (List::Tasks, Condition::Candidate(candidacy)) if !candidacy.even_if_assigned => {
+        (List::Tasks, Condition::Candidate(candidacy))
+            if !candidacy.even_if_assigned && candidacy.parties.len() <= MOST_TERMS =>
+        {
             let candidates = candidacy.parties.iter().cloned().map(Term::Candidate);
             vec![pass(candidates.chain(candidacy.or_assigned_to.clone().map(Term::Assignee)), Reach::Row)]
         }
