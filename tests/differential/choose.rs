@@ -147,7 +147,9 @@ impl<'c> Chooser<'c> {
             (Kind::Execution, 4) => ("GET", "runtime/executions/{id}/activities", Value::Null),
             (Kind::Timer, 0 | 1) => ("DELETE", "management/timer-jobs/{id}", Value::Null),
             (Kind::Job, 0) => ("DELETE", "management/jobs/{id}", Value::Null),
-            (Kind::Subscription, 0..=2) if row.field("eventType") == "signal" => {
+            (Kind::Subscription, 0..=2)
+                if row.field("eventType") == "signal" && row.json["executionId"].is_string() =>
+            {
                 return Some(plain(
                     "POST",
                     "runtime/signals",

@@ -77,16 +77,7 @@ impl Engine {
         }
     }
 
-    /// Natively, moving a start timer fires it. Flowable leaves that to its async executor.
-    pub async fn run_start_timers(&self) {
-        for job in self.rows("management/jobs").await {
-            if job["executionId"].is_null() && job["processDefinitionId"].is_string() {
-                self.execute(job["id"].as_str().unwrap()).await;
-            }
-        }
-    }
-
-    async fn execute(&self, job: &str) {
+    pub async fn execute(&self, job: &str) {
         self.send("POST", &format!("management/jobs/{job}"), &serde_json::json!({ "action": "execute" })).await;
     }
 

@@ -104,9 +104,6 @@ impl Pair {
             return Err(End::Endless);
         }
         let theirs = self.flowable.engine.send(call.method, &self.flowable.last_path, &call.body).await;
-        if call.path.contains("-jobs/") && call.body["action"] == "move" {
-            self.flowable.engine.run_start_timers().await;
-        }
         let what = format!("the answer to {} {}", call.method, call.path);
         self.last_call = Some(call);
         compare_statuses("the status", &theirs, &ours)?;
@@ -149,6 +146,11 @@ impl Pair {
             side.state = State::running(&side.engine, began).await;
         };
         tokio::join!(read(&mut self.flowable), read(&mut self.native));
+        // Natively, a moved start timer or an asynchronous signal starts its process at once. Flowable queues a job.
+        for job in self.flowable.state.starting_jobs() {
+            self.flowable.engine.execute(&job).await;
+            read(&mut self.flowable).await;
+        }
         compare("the running state", &self.flowable.state.text, &self.native.state.text)?;
         self.compare_history(false).await
     }

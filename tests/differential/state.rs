@@ -112,6 +112,16 @@ impl State {
         self.rows.iter().filter(move |row| row.kind == kind)
     }
 
+    /// The ids of the jobs that would start a process.
+    pub fn starting_jobs(&self) -> Vec<String> {
+        let unowned = |kind| self.of_kind(kind).filter(|row| row.parent.is_none());
+        let starts = |job: &&Row| {
+            job.json["processDefinitionId"].is_string()
+                || unowned(Kind::Subscription).any(|start| start.element() == job.element())
+        };
+        unowned(Kind::Job).filter(starts).map(|job| job.field("id").into()).collect()
+    }
+
     fn arrange(rows: Vec<Row>, began: Timestamp) -> Self {
         let can_own = |row: &&Row| matches!(row.label, "execution" | "task" | "past instance" | "past task");
         let owners: Vec<&str> = rows.iter().filter(can_own).map(|row| row.field("id")).collect();
@@ -152,8 +162,12 @@ impl State {
 async fn read(engine: &Engine, lists: Lists) -> Vec<Row> {
     let mut rows = Vec::new();
     for &(label, kind, path, parents) in lists {
-        for json in engine.rows(path).await {
+        for mut json in engine.rows(path).await {
             let parent = parents.iter().find_map(|&field| json[field].as_str()).map(String::from);
+            // A start timer that was fired early and failed: Flowable counts its retry from when it was first due.
+            if kind != Kind::Job && parent.is_none() && json["exceptionMessage"].is_string() {
+                json["dueDate"].take();
+            }
             rows.push(Row { kind, json, label, parent });
         }
     }

@@ -108,7 +108,10 @@ impl Generator {
                 node.attributes.push(r#"flowable:exclusive="false""#.into());
             }
         }
-        if tag != "boundaryEvent" && node.attributes.is_empty() && self.maybe(AsyncLeave, odds) {
+        if !["boundaryEvent", "exclusiveGateway"].contains(&tag)
+            && node.attributes.is_empty()
+            && self.maybe(AsyncLeave, odds)
+        {
             node.attributes.push(r#"flowable:asyncLeave="true""#.into());
         }
         node
