@@ -83,8 +83,10 @@ impl Generator {
                 Some(last) => self.connect(scope, &last, &join.id),
                 None => {}
             }
-            if !["parallelGateway", "eventBasedGateway"].contains(&tag) {
-                self.guard(&mut scope.flows[first_flow], branch);
+            if !["parallelGateway", "eventBasedGateway"].contains(&tag)
+                && let Some(flow) = scope.flows.get_mut(first_flow)
+            {
+                self.guard(flow, branch);
             }
         }
         let id = join.id.clone();
