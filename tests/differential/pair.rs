@@ -118,14 +118,18 @@ impl Pair {
             let ((theirs, ours), engine, call) = (self.paths(call)?, self.native.engine.clone(), call.clone());
             Some(tokio::spawn(async move {
                 let answer = engine.send(call.method, &ours, &call.body).await;
+                let Engine::Native(runtime) = &engine else { unreachable!() };
+                let answered = runtime.now().to_jiff();
                 let past = ours.replace("runtime/tasks", "history/historic-task-instances");
-                let ended = engine.send("GET", &past, &Value::Null).await.body["endTime"].to_string();
+                let past = engine.send("GET", &past, &Value::Null).await.body;
+                // A completion that failed left no time of its own.
+                let ended = past["endTime"].as_str().filter(|_| answer.status == 200);
+                let ended = ended.map_or(answered, |time| time.parse().unwrap());
                 (answer, ended, theirs, call)
             }))
         };
         let mut taken: Vec<_> = join_all(calls.iter().filter_map(send)).await.into_iter().map(Result::unwrap).collect();
-        // A completion that failed changed nothing, so it goes first, unless its task had been cancelled by then.
-        taken.sort_by_key(|(answer, ended, ..)| (answer.status == 404, answer.status == 200, ended.clone()));
+        taken.sort_by_key(|(_, ended, ..)| *ended);
         for (ours, _, path, call) in taken {
             let theirs = self.flowable.engine.send(call.method, &path, &call.body).await;
             compare_statuses("the status", &theirs, &ours)?;
