@@ -108,7 +108,8 @@ impl Generator {
                 node.attributes.push(r#"flowable:exclusive="false""#.into());
             }
         }
-        if !["boundaryEvent", "exclusiveGateway"].contains(&tag)
+        if tag != "boundaryEvent"
+            && !tag.ends_with("Gateway")
             && node.attributes.is_empty()
             && self.maybe(AsyncLeave, odds)
         {

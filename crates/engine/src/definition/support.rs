@@ -24,13 +24,10 @@ fn combinations(definition: &Definition, node: &Node) -> impl IntoIterator<Item 
     let has_boundaries = !node.boundaries.is_empty();
     [
         (has_incoming && matches!(kind, NodeKind::Start(_) | NodeKind::Boundary(_)), "a flow into this kind of event"),
+        (node.activity.asynchronous_leave && kind.is_gateway(), "flowable:asyncLeave on a gateway"),
         (has_outgoing && matches!(kind, NodeKind::End(_)), "a flow out of an end event"),
         (has_boundaries && (kind.is_event() || kind.is_gateway()), "a boundary event on an event or a gateway"),
         (is_event_sub_process && (has_incoming || has_outgoing), "a flow into or out of an event sub-process"),
-        (
-            node.activity.asynchronous_leave && matches!(kind, NodeKind::ExclusiveGateway),
-            "flowable:asyncLeave on an exclusive gateway",
-        ),
         (is_event_sub_process && has_boundaries, "a boundary event on an event sub-process"),
         (is_event_sub_process && node.activity.multi_instance.is_some(), "a multi-instance event sub-process"),
         (
