@@ -1,5 +1,6 @@
 //! Everything that can be asked of a call tree.
 
+use crate::flow::FlowCommand;
 use crate::state::{Attachment, Delegation, Party};
 use crate::time::Timestamp;
 use crate::value::Value;
@@ -62,6 +63,7 @@ pub enum Command {
     },
     /// Clears a delivered signal from the outbox.
     Delivered(Serial),
+    Flow(FlowCommand),
     /// Several commands in one transition.
     All(Vec<Command>),
 }

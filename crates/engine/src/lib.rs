@@ -6,6 +6,7 @@ pub mod definition;
 mod dialect;
 mod error;
 pub mod expr;
+pub mod flow;
 mod id;
 pub mod java;
 pub mod outside;

@@ -46,7 +46,7 @@ impl Catalog {
 impl Runtime {
     /// The registry as of the last [`Runtime::refresh`].
     pub fn registry(&self) -> Arc<Registry> {
-        self.catalog().registry.read().clone()
+        self.confine(self.catalog().registry.read().clone())
     }
 
     /// Reads what other replicas have added to the registry.
@@ -64,7 +64,7 @@ impl Runtime {
             return Ok(self.registry());
         }
         let _alone = catalog.refreshing.lock().await;
-        let mut registry = Registry::clone(&self.registry());
+        let mut registry = Registry::clone(&catalog.registry.read());
         for entry in entries.iter().skip((registry.position - known) as usize) {
             let (_, changes): Entry = codec::decode(entry, "an entry of the registry")?;
             changes.into_iter().try_for_each(|change| registry.apply(change))?;
@@ -72,7 +72,7 @@ impl Runtime {
         }
         let registry = Arc::new(registry);
         *catalog.registry.write() = registry.clone();
-        Ok(registry)
+        Ok(self.confine(registry))
     }
 
     /// Changes the registry atomically. `decide` sees the latest state, and runs again if another writer gets in first.
@@ -86,6 +86,7 @@ impl Runtime {
             if changes.is_empty() {
                 return Ok(registry);
             }
+            changes.iter().try_for_each(|change| self.require_reach(&registry, change))?;
             // An entry that cannot be applied would stop every replica at that point of the log.
             let mut trial = Registry::default();
             changes.iter().try_for_each(|change| trial.apply(change.clone()))?;
@@ -138,7 +139,7 @@ impl Runtime {
         let dialect = registry.profile().dialect;
         let compile = async {
             let source = self.resource(&record.deployment, &record.resource).await?.unwrap_or_default();
-            let model = definition::read(&source, dialect, &*self.catalog().bound);
+            let model = definition::read_any(&source, dialect, &*self.catalog().bound);
             let mut processes = model.processes.into_iter();
             let Some(process) = processes.find(|process| *process.definition.key == *record.key) else {
                 let cause = model.findings.first().map_or("it holds no such process".into(), ToString::to_string);

@@ -49,6 +49,7 @@ pub fn head_commit(place: Place, head: &Head, past: &[Past], sweep: Sweep) -> Co
         delete: Vec::new(),
         unindex: Vec::new(),
         index: Vec::new(),
+        published: None,
     }
 }
 

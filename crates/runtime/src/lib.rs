@@ -2,11 +2,14 @@
 
 mod audit;
 mod blockers;
+pub mod callbacks;
 pub mod calls;
 mod catalog;
 mod codec;
+mod confinement;
 mod directory;
 mod error;
+pub mod flows;
 pub mod handover;
 pub mod index;
 pub mod query;
@@ -17,6 +20,7 @@ mod signals;
 mod snapshot;
 mod start_timers;
 pub mod store;
+mod stream;
 mod transition;
 mod trees;
 mod turns;

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::catalog::Catalog;
+use crate::confinement::Confinement;
 use crate::registry::Change;
 use crate::store::{MemoryStore, Place, Shard, Space, Store};
 use crate::trees::TreeCache;
@@ -30,6 +31,8 @@ pub struct Surroundings {
     pub bound: Arc<dyn Bound + Send + Sync>,
     pub limits: Limits,
     pub observer: Option<Arc<dyn Observer>>,
+    /// How many transitions each shard's history stream keeps. With none, they are not published.
+    pub stream_length: u32,
 }
 
 impl Default for Surroundings {
@@ -42,6 +45,7 @@ impl Default for Surroundings {
             bound: Arc::new(NothingBound),
             limits: Limits::default(),
             observer: None,
+            stream_length: 0,
         }
     }
 }
@@ -51,6 +55,7 @@ impl Default for Surroundings {
 pub struct Runtime {
     shared: Arc<Shared>,
     space: Space,
+    pub(crate) confinement: Option<Arc<Confinement>>,
 }
 
 pub(crate) struct Shared {
@@ -62,6 +67,8 @@ pub(crate) struct Shared {
     pub turns: Turns,
     /// Wakes the worker when a commit makes a job due.
     pub work_arrived: Notify,
+    /// Wakes those who wait for an external job.
+    pub offer_arrived: Notify,
 }
 
 impl Runtime {
@@ -85,14 +92,14 @@ impl Runtime {
 
     /// A view that reads the frozen copies of imported trees instead of the live ones.
     pub fn frozen(&self) -> Self {
-        Self { shared: self.shared.clone(), space: Space::Frozen }
+        Self { space: Space::Frozen, ..self.clone() }
     }
 
     fn assemble(store: Arc<dyn Store>, catalog: Arc<Catalog>, surroundings: Surroundings, cache: TreeCache) -> Self {
         let random = Mutex::new(fastrand::Rng::with_seed(surroundings.seed));
-        let (turns, work_arrived) = Default::default();
-        let shared = Arc::new(Shared { store, catalog, surroundings, random, cache, turns, work_arrived });
-        Self { shared, space: Space::Live }
+        let (turns, work_arrived, offer_arrived) = Default::default();
+        let shared = Arc::new(Shared { store, catalog, surroundings, random, cache, turns, work_arrived, offer_arrived });
+        Self { shared, space: Space::Live, confinement: None }
     }
 
     pub fn now(&self) -> Timestamp {
@@ -111,6 +118,7 @@ impl Runtime {
 
     /// The number that the ids of a tenant's trees carry. A new tenant gets the next one.
     pub async fn tenant_number(&self, tenant: &str) -> Result<u16, Error> {
+        self.require_tenant(tenant)?;
         let number_in = |tenants: &[Name]| tenants.iter().position(|known| **known == *tenant).map(|n| n as u16);
         if let Some(number) = number_in(self.registry().tenants()) {
             return Ok(number);
@@ -131,14 +139,14 @@ impl Runtime {
         TreeId::new(self.now().millis(), tenant, self.shared.random.lock().u32(..))
     }
 
-    /// Where a tree is kept, or `None` if its id names no tenant of this store.
+    /// Where a tree is kept, or `None` if its id names no tenant that this view sees.
     pub(crate) async fn place(&self, tree: TreeId) -> Result<Option<Place>, Error> {
         let mut tenant = self.registry().tenants().get(usize::from(tree.tenant)).cloned();
         if tenant.is_none() {
             tenant = self.refresh().await?.tenants().get(usize::from(tree.tenant)).cloned();
         }
         let partition = (tree.random % u32::from(self.store().partitions())) as u16;
-        Ok(tenant.map(|tenant| Place { shard: Shard { tenant, partition }, space: self.space, tree }))
+        Ok(tenant.filter(|tenant| self.sees(tenant)).map(|tenant| Place { shard: Shard { tenant, partition }, space: self.space, tree }))
     }
 
     pub(crate) fn shared(&self) -> &Shared {

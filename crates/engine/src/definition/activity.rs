@@ -16,6 +16,8 @@ pub struct Activity {
     /// `flowable:failedJobRetryTimeCycle`. Only service tasks have one.
     pub retry_cycle: Option<Expression>,
     pub skip: Option<Expression>,
+    /// Left by one flow, which a condition or the caller picks, as the steps of a JSON flow are.
+    pub single_exit: bool,
     pub multi_instance: Option<Box<MultiInstance>>,
 }
 

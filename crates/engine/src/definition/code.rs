@@ -48,6 +48,7 @@ codes! {
         BadLoop = "bad-loop",
         BadDataObject = "bad-data-object",
         BadExpression = "bad-expression",
+        BadFlow = "bad-flow",
     }
     Blocker {
         OverLimit = "over-limit",
@@ -79,6 +80,7 @@ codes! {
         FractionalLiteral = "fractional-literal",
         ComputedHost = "computed-host",
         UnknownCallee = "unknown-callee",
+        Removed = "removed",
     }
 }
 

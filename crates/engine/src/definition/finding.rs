@@ -178,6 +178,10 @@ impl Findings {
         self.0.extend(process.findings.into_iter().filter(counts));
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn into_sorted(mut self) -> Vec<Finding> {
         self.0.sort_by_key(|finding| finding.line);
         let mut seen = HashSet::new();

@@ -1,7 +1,7 @@
 //! What a node does.
 
 use super::{
-    BoundaryEvent, CallActivity, EndEvent, ExternalTask, FieldTask, ScriptTask, ServiceTask, StartEvent, Throw,
+    Action, BoundaryEvent, CallActivity, EndEvent, ExternalTask, FieldTask, ScriptTask, ServiceTask, StartEvent, Throw,
     Trigger, UserTask,
 };
 
@@ -27,6 +27,8 @@ pub enum NodeKind {
     HttpTask(FieldTask),
     MailTask(FieldTask),
     ExternalTask(Box<ExternalTask>),
+    /// A step of a JSON flow or of the library that runs by itself.
+    Action(Box<Action>),
     CallActivity(Box<CallActivity>),
     SubProcess,
     EventSubProcess,
@@ -51,7 +53,7 @@ impl NodeKind {
             Self::ReceiveTask => "receiveTask",
             Self::UserTask(_) => "userTask",
             Self::MailTask(task) if task.is_send_task => "sendTask",
-            Self::ServiceTask(_) | Self::MailTask(_) => "serviceTask",
+            Self::ServiceTask(_) | Self::MailTask(_) | Self::Action(_) => "serviceTask",
             Self::ScriptTask(_) => "scriptTask",
             Self::HttpTask(_) => "httpServiceTask",
             Self::ExternalTask(_) => "externalWorkerServiceTask",

@@ -141,7 +141,7 @@ fn add_host(node: &Node, task: &FieldTask, compiler: &mut Compiler<'_>) {
 }
 
 /// The `host:port` of a URL whose path or query may hold expressions.
-fn host_of(url: &str) -> Option<String> {
+pub(super) fn host_of(url: &str) -> Option<String> {
     let (scheme, rest) = url.trim().split_once("://")?;
     let default_port = match scheme.to_ascii_lowercase().as_str() {
         "http" => 80,

@@ -9,6 +9,7 @@ mod ast;
 mod coerce;
 mod entity;
 mod evaluate;
+mod exact;
 mod fault;
 mod functions;
 mod inspect;
@@ -36,7 +37,7 @@ pub(crate) use self::{
     place::{Place, storable},
     property::{accessor, part, read as read_property},
 };
-use crate::value::Value;
+use crate::value::{Fractions, Value};
 use crate::{Error, Name};
 
 /// The longest expression or script, in bytes.
@@ -49,23 +50,25 @@ pub struct Expression {
     root: Node,
     /// Whether a method in it may change its receiver. Only then does evaluation note where values came from.
     mutates: bool,
+    /// It belongs to a JSON flow: see [`exact`].
+    is_exact: bool,
 }
 
 impl Expression {
     pub fn parse(source: &str) -> Result<Self, SyntaxError> {
-        let (root, mutates) = parse::parse(source)?;
-        Ok(Self { source: source.into(), root, mutates })
+        let (root, mutates) = parse::parse(source, Fractions::Double)?;
+        Ok(Self { source: source.into(), root, mutates, is_exact: false })
     }
 
     /// Flowable deploys text that does not parse, and fails when it comes to evaluate it. So does this.
     pub fn unparsable(source: &str, error: SyntaxError) -> Self {
-        Self { source: source.into(), root: Node::Unparsable(Box::new(error)), mutates: false }
+        Self { source: source.into(), root: Node::Unparsable(Box::new(error)), mutates: false, is_exact: false }
     }
 
     /// Text that stands for itself, whatever it holds (`FixedValue`).
     pub fn literal(text: &str) -> Self {
         let source = Name::from(text);
-        Self { root: Node::Text(source.clone()), source, mutates: false }
+        Self { root: Node::Text(source.clone()), source, mutates: false, is_exact: false }
     }
 
     pub fn source(&self) -> &str {
@@ -83,6 +86,9 @@ impl Expression {
     }
 
     pub fn evaluate(&self, scope: &mut dyn Scope) -> Result<Value, Error> {
+        if self.is_exact {
+            return self.evaluate_exactly(scope);
+        }
         let value = Evaluator::new(scope, self.mutates).value(&self.root);
         value.map(place::storable).map_err(|fault| fault.in_expression(&self.source))
     }

@@ -3,17 +3,17 @@
 use super::ast::{Arithmetic, Binary, Node, Step, Unary};
 use super::scan::{SyntaxError, Token, scan};
 use super::{MAX_LENGTH, methods};
-use crate::value::MAX_DEPTH;
+use crate::value::{Fractions, MAX_DEPTH};
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
 /// The tree, and whether it calls a method that may change its receiver.
-pub(super) fn parse(source: &str) -> Result<(Node, bool)> {
+pub(super) fn parse(source: &str, numbers: Fractions) -> Result<(Node, bool)> {
     if source.len() > MAX_LENGTH && (source.contains("${") || source.contains("#{")) {
         let limit = source.floor_char_boundary(MAX_LENGTH);
         return Err(SyntaxError::at(source, limit, "the limit of 64 KiB is passed").beyond_engine());
     }
-    let mut parser = Parser { source, tokens: scan(source)?, at: 0, depth: 0, mutates: false };
+    let mut parser = Parser { source, tokens: scan(source, numbers)?, at: 0, depth: 0, mutates: false };
     Ok((parser.composite()?, parser.mutates))
 }
 

@@ -1,7 +1,7 @@
 //! Text to tokens, as JUEL's `Scanner`.
 
 use super::ast::{Arithmetic, Binary, Relation};
-use crate::value::Value;
+use crate::value::{Fractions, Value};
 
 /// Why a text is not an expression.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -41,10 +41,10 @@ pub(super) enum Token<'a> {
 }
 
 /// Each token with its byte offset. The last is [`Token::End`].
-pub(super) fn scan(source: &str) -> Result<Vec<(Token<'_>, usize)>, SyntaxError> {
+pub(super) fn scan(source: &str, numbers: Fractions) -> Result<Vec<(Token<'_>, usize)>, SyntaxError> {
     // `DefaultExpressionManager` trims the text.
     let source = source.trim_end_matches(|blank| blank <= ' ');
-    let mut scanner = Scanner { source, rest: source.trim_start_matches(|blank| blank <= ' ') };
+    let mut scanner = Scanner { source, numbers, rest: source.trim_start_matches(|blank| blank <= ' ') };
     let mut tokens = Vec::new();
     loop {
         let previous = tokens.last().map(|(token, _)| token);
@@ -87,6 +87,7 @@ const OPERATORS: [(&str, &str, Binary); 13] = [
 
 struct Scanner<'a> {
     source: &'a str,
+    numbers: Fractions,
     rest: &'a str,
 }
 
@@ -132,8 +133,11 @@ impl<'a> Scanner<'a> {
             }
         }
         let text = &self.rest[..length];
-        let number =
-            if length == whole { text.parse().ok().map(Value::Long) } else { text.parse().ok().map(Value::Double) };
+        let number = match self.numbers {
+            Fractions::Decimal => text.parse().ok().map(Value::Decimal),
+            Fractions::Double if length == whole => text.parse().ok().map(Value::Long),
+            Fractions::Double => text.parse().ok().map(Value::Double),
+        };
         let number = number.ok_or_else(|| self.error("a whole number that does not fit 64 bits"))?;
         self.take(length);
         Ok(Token::Literal(number))

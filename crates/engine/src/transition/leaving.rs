@@ -59,6 +59,9 @@ impl Transition<'_> {
     }
 
     fn fork(&mut self, token: &Token) -> Result {
+        if token.activity.single_exit {
+            return self.take_one_exit(token);
+        }
         if token.outgoing.is_empty() {
             self.plan(token.execution, Step::End);
             return Ok(());

@@ -10,6 +10,7 @@ mod command;
 mod element;
 mod ending;
 mod entering;
+mod flow;
 pub mod form;
 mod history;
 mod jobs;

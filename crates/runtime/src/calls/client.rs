@@ -29,7 +29,7 @@ const LONGEST_BODY: Duration = Duration::from_secs(300);
 
 type Pool<C> = legacy::Client<C, Full<Bytes>>;
 
-pub(super) struct Client {
+pub(crate) struct Client {
     allowed: BTreeSet<Host>,
     plain: Pool<HttpConnector>,
     /// The system's certificates are read on first use.
@@ -37,7 +37,7 @@ pub(super) struct Client {
 }
 
 #[derive(Clone)]
-pub(super) struct Outgoing {
+pub(crate) struct Outgoing {
     pub method: Method,
     pub url: Url,
     pub headers: HeaderMap,
@@ -47,7 +47,7 @@ pub(super) struct Outgoing {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(crate) enum Failure {
     #[error("{0} is not an allowed host: add --allow-host {0}")]
     Forbidden(Host),
     #[error("the URL is not a plain HTTP or HTTPS address")]
@@ -127,7 +127,7 @@ impl Client {
     }
 }
 
-pub(super) fn has_login(url: &Url) -> bool {
+pub(crate) fn has_login(url: &Url) -> bool {
     !url.username().is_empty() || url.password().is_some()
 }
 

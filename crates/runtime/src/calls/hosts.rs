@@ -14,7 +14,7 @@ pub struct Host {
 
 impl Host {
     /// `None` unless the URL is HTTP or HTTPS.
-    pub(super) fn of(url: &Url) -> Option<Self> {
+    pub(crate) fn of(url: &Url) -> Option<Self> {
         matches!(url.scheme(), "http" | "https").then_some(())?;
         Some(Self { name: url.host()?.to_owned(), port: url.port_or_known_default()? })
     }

@@ -5,7 +5,7 @@
 mod bindings;
 mod callback;
 mod charset;
-mod client;
+pub(crate) mod client;
 mod hosts;
 mod http_task;
 mod mail;

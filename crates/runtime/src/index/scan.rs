@@ -74,6 +74,7 @@ impl Runtime {
     /// One range for each shard and term, with the length of its members' prefix.
     fn ranges(&self, selection: &Selection, filing: Filing) -> Vec<(Range, usize)> {
         let registry = self.registry();
+        let is_meant = |tenant: &&Name| self.sees(tenant) && selection.tenant.as_ref().is_none_or(|only| only == *tenant);
         let mut ranges = Vec::new();
         for (position, term) in selection.terms.iter().enumerate() {
             let is_repeat = selection.terms[..position].contains(term);
@@ -85,8 +86,7 @@ impl Runtime {
                 Some(until) => [&prefix[..], &time_key(until.plus_millis(1))].concat(),
                 None => [&prefix[..], &[NOT_IN_TEXT]].concat(),
             };
-            for tenant in registry.tenants().iter().filter(|t| selection.tenant.as_ref().is_none_or(|only| only == *t))
-            {
+            for tenant in registry.tenants().iter().filter(is_meant) {
                 for partition in 0..self.store().partitions() {
                     let shard = Shard { tenant: tenant.clone(), partition };
                     let (from, to) = (Bound::Included(prefix.clone()), Bound::Excluded(end.clone()));

@@ -1,5 +1,6 @@
 //! The slow-changing facts that every replica holds in memory: the fold of an append-only log of [`Change`]s.
 
+mod flows;
 mod profile;
 mod records;
 
@@ -12,6 +13,8 @@ use flowshift_engine::time::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
+use self::flows::Template;
+pub use self::flows::{FLOW_RESOURCE, Origin, Split};
 pub use self::profile::{Collation, Profile};
 pub use self::records::{DefinitionRecord, Deployment, Group, Route, StartEvent, User};
 use crate::store::StoreError;
@@ -39,6 +42,8 @@ pub enum Change {
     Reached(Stage),
     /// Since when gateways have run with no upstream; `None` once one has an upstream again.
     Retired(Option<Timestamp>),
+    /// `None` sends every start of a JSON flow to its latest version.
+    FlowSplit { key: Name, tenant: Name, split: Option<Split> },
 }
 
 /// How far the migration has ever gone. Each stage costs the gateway more work, so it is announced before it begins.
@@ -65,6 +70,8 @@ pub struct Registry {
     /// By key, tenant and version.
     versions: BTreeMap<Name, BTreeMap<Name, BTreeMap<u32, Arc<DefinitionRecord>>>>,
     routes: BTreeMap<Name, BTreeMap<Name, Route>>,
+    /// JSON flows, by key and tenant. They are among the definitions, but are numbered apart from Flowable's versions.
+    flows: BTreeMap<Name, BTreeMap<Name, Template>>,
     users: BTreeMap<Name, Arc<User>>,
     groups: BTreeMap<Name, Arc<Group>>,
     memberships: BTreeMap<Name, BTreeSet<Name>>,
@@ -83,6 +90,7 @@ impl Default for Registry {
             definitions: BTreeMap::new(),
             versions: BTreeMap::new(),
             routes: BTreeMap::new(),
+            flows: BTreeMap::new(),
             users: BTreeMap::new(),
             groups: BTreeMap::new(),
             memberships: BTreeMap::new(),
@@ -207,6 +215,7 @@ impl Registry {
                 self.versions_mut(&definition).insert(definition.version, definition.clone());
                 self.definitions.insert(definition.id.clone(), definition);
             }
+            Change::FlowSplit { key, tenant, split } => self.template_mut(&key, &tenant).split = split,
             Change::Undeploy(id) => self.undeploy(&id),
             Change::Route(route) => {
                 drop(self.routes.entry(route.key.clone()).or_default().insert(route.tenant.clone(), route))
@@ -241,6 +250,9 @@ impl Registry {
     }
 
     fn versions_mut(&mut self, of: &DefinitionRecord) -> &mut BTreeMap<u32, Arc<DefinitionRecord>> {
+        if of.is_flow() {
+            return &mut self.template_mut(&of.key, &of.tenant).versions;
+        }
         self.versions.entry(of.key.clone()).or_default().entry(of.tenant.clone()).or_default()
     }
 }

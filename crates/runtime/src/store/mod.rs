@@ -117,6 +117,16 @@ pub struct Commit {
     /// Applied before `index`.
     pub unindex: Vec<Member>,
     pub index: Vec<Member>,
+    /// Only Redis has readers for it.
+    pub published: Option<Publication>,
+}
+
+/// An entry for the shard's history stream.
+#[derive(Clone, Debug)]
+pub struct Publication {
+    pub json: String,
+    /// About how many entries the stream keeps.
+    pub cap: u32,
 }
 
 /// What a commit clears away before it writes.

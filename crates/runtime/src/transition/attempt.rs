@@ -15,7 +15,7 @@ use crate::{Error, Runtime};
 pub struct Attempt {
     runtime: Runtime,
     command: Command,
-    user: Option<Name>,
+    pub user: Option<Name>,
     registry: Arc<Registry>,
     /// Models loaded for this attempt, which the cache might drop before they are used.
     loaded: Vec<(Name, Arc<Process>)>,
@@ -28,7 +28,8 @@ pub type Verdict = Result<Outcome, EngineError>;
 
 impl Attempt {
     pub fn new(runtime: &Runtime, command: Command, user: Option<&Name>) -> Self {
-        let (runtime, registry) = (runtime.clone(), runtime.registry());
+        let runtime = runtime.unconfined();
+        let registry = runtime.registry();
         Self { runtime, command, user: user.cloned(), registry, loaded: Vec::new(), blocking: None }
     }
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use flowshift_engine::Serial;
-use flowshift_engine::state::Past;
+use flowshift_engine::state::{Job, JobQueue, Past};
+use flowshift_engine::{Name, Serial};
 
 use super::Applied;
 use super::attempt::Verdict;
@@ -21,6 +21,7 @@ impl Runtime {
         place: &Place,
         mut shared: Arc<Snapshot>,
         verdict: Verdict,
+        user: Option<&Name>,
     ) -> Result<Option<Applied>, Error> {
         let snapshot = Arc::make_mut(&mut shared);
         let head = Head { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None };
@@ -31,6 +32,7 @@ impl Runtime {
         if snapshot.past.iter().any(|past| matches!(past, Past::Erased { .. })) {
             Box::pin(self.erase(snapshot, &mut commit)).await?;
         }
+        commit.published = self.publication(snapshot, head.revision, user);
         if !self.store().commit(&commit).await? {
             return Ok(None);
         }
@@ -41,6 +43,9 @@ impl Runtime {
         }
         if next_due.is_some_and(|due| due <= self.now()) {
             self.shared().work_arrived.notify_one();
+        }
+        if snapshot.jobs.changes().filter_map(|change| change.after).any(is_on_offer) {
+            self.shared().offer_arrived.notify_waiters();
         }
         let past = snapshot.tree.commit();
         (snapshot.revision, snapshot.leased_until) = (head.revision, None);
@@ -71,4 +76,8 @@ impl Runtime {
         }
         Ok(())
     }
+}
+
+fn is_on_offer(job: &Job) -> bool {
+    job.queue == JobQueue::External && job.lock.as_ref().is_none_or(|lock| lock.owner.is_none())
 }

@@ -80,6 +80,7 @@ impl Runtime {
             turn.wrote();
         }
 
+        let user = attempt.user.clone();
         attempt.blocking = Some(Handle::current());
         let mut calling = spawn_blocking(move || (attempt.apply(&mut snapshot.tree, &*outside), snapshot));
         let (result, mut snapshot) = loop {
@@ -93,7 +94,7 @@ impl Runtime {
         snapshot.revision = lease.revision;
 
         match result {
-            Ok(verdict) => match self.commit(turn, place, Arc::new(snapshot), verdict).await {
+            Ok(verdict) => match self.commit(turn, place, Arc::new(snapshot), verdict, user.as_ref()).await {
                 Ok(None) => Err(Error::CalledInVain("the lease on the instance was lost".into())),
                 Err(Error::Store(cause)) => Err(Error::CalledInVain(cause.to_string())),
                 committed => committed,

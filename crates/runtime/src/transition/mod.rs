@@ -109,7 +109,7 @@ impl Runtime {
             }
             let Known { snapshot, is_fresh } = known;
             let revision = snapshot.revision;
-            let result = match decide(&snapshot) {
+            let result = match self.require_changeable(&snapshot).and_then(|()| decide(&snapshot)) {
                 Ok(_) if revision == 0 => Err(no_such_tree(tree).into()),
                 Ok(command) => self.run(Some(&turn), &place, snapshot, Attempt::new(self, command, user)).await,
                 Err(refusal) => {
@@ -151,7 +151,7 @@ impl Runtime {
     ) -> Result<Option<Applied>, Error> {
         loop {
             match attempt.apply(&mut Arc::make_mut(&mut snapshot).tree, &Sealed) {
-                Ok(applied) => return self.commit(turn.map(|turn| &**turn), place, snapshot, applied).await,
+                Ok(applied) => return self.commit(turn.map(|turn| &**turn), place, snapshot, applied, attempt.user.as_ref()).await,
                 Err(EngineError::Needs(Need::Definition(id))) => attempt.load(&id).await?,
                 Err(EngineError::Needs(Need::Outside)) => {
                     return Box::pin(self.run_leased(turn.cloned(), place.clone(), snapshot, attempt)).await;

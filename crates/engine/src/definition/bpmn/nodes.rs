@@ -75,6 +75,7 @@ impl<'x> Reader<'x, '_> {
         }
         let retry_cycle = tag.extensions("failedJobRetryTimeCycle").filter_map(|cycle| self.text_expression(cycle));
         Activity {
+            single_exit: false,
             retry_cycle: retry_cycle.last().filter(|_| tag.name() == "serviceTask"),
             asynchronous: tag.flag("async"),
             asynchronous_leave,

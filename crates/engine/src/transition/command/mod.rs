@@ -43,6 +43,7 @@ impl Transition<'_> {
                 self.broadcast(name, tenant, variables, *asynchronous)?;
             }
             Command::Delivered(signal) => drop(self.tree.outbox.remove(*signal)),
+            Command::Flow(command) => self.on_flow(command)?,
             Command::All(commands) => commands.iter().try_for_each(|command| self.perform(command))?,
         }
         self.outcome.created = created.or(self.outcome.created);
@@ -50,7 +51,7 @@ impl Transition<'_> {
     }
 
     /// `NeedsActiveTaskCmd` and `NeedsActiveExecutionCmd`.
-    fn require_active(&self, holder: Serial, action: &str) -> Result {
+    pub fn require_active(&self, holder: Serial, action: &str) -> Result {
         let (what, suspended) = match self.tree.tasks.get(holder) {
             Some(task) => ("task", task.suspended),
             None if self.is_live(holder) => ("execution", self.instance_of(holder)?.suspended),

@@ -52,6 +52,7 @@ impl Transition<'_> {
             NodeKind::HttpTask(settings) => self.automate(token, |this| this.send_request(token, settings)),
             NodeKind::MailTask(settings) => self.automate(token, |this| this.send_mail(token, settings)),
             NodeKind::ExternalTask(settings) => self.offer_work(token, settings),
+            NodeKind::Action(action) => self.begin_action(token, action),
             NodeKind::CallActivity(settings) => self.call_process(token, settings),
             NodeKind::SubProcess => self.open_sub_process(token),
             NodeKind::Boundary(_) | NodeKind::EventSubProcess | NodeKind::Unsupported => {

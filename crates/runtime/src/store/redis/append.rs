@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use redis::{Cmd, Script};
 
 use super::keys;
-use crate::store::{Commit, Member, Shelf, Sweep};
+use crate::store::{Commit, Member, Publication, Shelf, Sweep};
 
 pub const SOURCE: &str = include_str!("append.lua");
 
@@ -17,6 +17,7 @@ const ITEMS_PER_WRITE: usize = 1000;
 const JOURNAL: u8 = 1;
 const ROWS: u8 = 2;
 const INDEXES: [(Shelf, u8); 2] = [(Shelf::Open, 3), (Shelf::History, 4)];
+const STREAM: u8 = 5;
 
 pub fn to_log(key: &str, length: u64, entry: &[u8]) -> Cmd {
     let mut call = redis::cmd("EVALSHA");
@@ -27,10 +28,11 @@ pub fn to_log(key: &str, length: u64, entry: &[u8]) -> Cmd {
 pub fn to_tree(commit: &Commit) -> Cmd {
     let place = &commit.place;
     let mut call = Cmd::with_capacity(64, 2048);
-    call.arg("EVALSHA").arg(SCRIPT.get_hash()).arg(4).arg(keys::journal(place)).arg(keys::rows(place));
+    call.arg("EVALSHA").arg(SCRIPT.get_hash()).arg(5).arg(keys::journal(place)).arg(keys::rows(place));
     for (shelf, _) in INDEXES {
         call.arg(keys::index(&place.shard, shelf));
     }
+    call.arg(keys::stream(&place.shard));
     call.arg(commit.expected_revision).arg(&commit.entry).arg(commit.sweep != Sweep::Everything);
 
     let swept: &[u8] = match commit.sweep {
@@ -57,6 +59,9 @@ pub fn to_tree(commit: &Commit) -> Cmd {
                 call.arg("0").arg(member);
             }
         }
+    }
+    if let Some(Publication { json, cap }) = &commit.published {
+        call.arg("XADD").arg(STREAM).arg(6).arg("MAXLEN").arg("~").arg(cap).arg("*").arg("json").arg(json);
     }
     call
 }

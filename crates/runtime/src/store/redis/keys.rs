@@ -35,6 +35,10 @@ pub fn index(shard: &Shard, shelf: Shelf) -> String {
         }
 }
 
+pub fn stream(shard: &Shard) -> String {
+    prefix(shard) + "stream"
+}
+
 fn of_tree(place: &Place, part: &str) -> String {
     let space = match place.space {
         Space::Live => "",

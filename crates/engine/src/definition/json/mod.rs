@@ -1,0 +1,63 @@
+//! Reads a JSON flow into the graph that BPMN compiles to. The library's builder writes such a flow too.
+//!
+//! [`document`] takes the text apart, [`steps`] checks each step, [`branches`] pairs forks with joins, and [`graph`]
+//! makes the nodes.
+
+mod branches;
+mod changes;
+mod document;
+mod graph;
+mod steps;
+
+use std::sync::Arc;
+
+pub use self::changes::removals;
+use self::document::Document;
+use super::{Bound, Code, Findings, MAX_MODEL_BYTES, Model, Needs, Place, Process, Verdict, Work};
+use super::{Definition, NodeKind};
+use crate::Dialect;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Compiles a JSON flow, and finds everything that is wrong with it. A flow with a fault gives no process.
+pub fn read_flow(bytes: &[u8], dialect: Dialect) -> Model {
+    let mut findings = Findings::default();
+    if bytes.len() > MAX_MODEL_BYTES {
+        findings.add(Code::BadFlow, Place::line(1), format!("the file is over {} MiB", MAX_MODEL_BYTES >> 20));
+        return Model::new(Vec::new(), findings);
+    }
+    let definition = Document::read(bytes, &mut findings).and_then(|document| {
+        let steps = steps::check(&document, dialect, &mut findings)?;
+        let branches = branches::trace(&steps, &mut findings)?;
+        Some(graph::build(&document, steps, &branches))
+    });
+    let Some(definition) = definition else { return Model::new(Vec::new(), findings) };
+    let (needs, findings) = (needs(&definition), findings.into_sorted());
+    let process = Process { definition: Arc::new(definition), verdict: Verdict::Native, findings, outer_cause: None, needs };
+    Model::new(vec![process], Findings::default())
+}
+
+/// Reads a JSON flow or BPMN, whichever the bytes are.
+pub fn read_any(bytes: &[u8], dialect: Dialect, bound: &dyn Bound) -> Model {
+    if is_json_object(bytes) { read_flow(bytes, dialect) } else { super::read(bytes, dialect, bound) }
+}
+
+/// Whether a file begins as a JSON object does.
+pub fn is_json_object(bytes: &[u8]) -> bool {
+    without_mark(bytes).trim_ascii_start().starts_with(b"{")
+}
+
+fn without_mark(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes)
+}
+
+fn needs(definition: &Definition) -> Needs {
+    let hosts = definition.nodes().filter_map(|(_, node)| match &node.kind {
+        NodeKind::Action(action) => match &action.work {
+            Work::Callback(callback) => Some(callback.host.clone()),
+            _ => None,
+        },
+        _ => None,
+    });
+    Needs { hosts: hosts.collect(), ..Needs::default() }
+}
