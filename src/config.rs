@@ -26,6 +26,11 @@ pub struct FileUser {
     pub password_hash: String,
     #[serde(default)]
     pub groups: Vec<String>,
+    /// The only tenant that it can see or change.
+    pub tenant: Option<String>,
+    /// A program, which may define flows and complete anybody's step.
+    #[serde(default)]
+    pub service: bool,
 }
 
 /// The file's values for flags, by the flag's name.

@@ -3,6 +3,7 @@
 mod admin;
 mod commands;
 mod config;
+mod flow_api;
 mod gateway;
 mod logging;
 mod metrics;

@@ -28,6 +28,9 @@ pub struct RouteChange {
     pub ramp: bool,
     #[serde(default)]
     pub force: bool,
+    /// The latest JSON flow with this key is the native side, in place of the BPMN.
+    #[serde(default)]
+    pub flow: bool,
     /// Who is asking, for the log.
     pub by: Option<String>,
 }
@@ -73,6 +76,11 @@ pub async fn set(
     let approved = match runtime.refresh().await?.route(&change.key, &change.tenant) {
         // The way back is always open, even with Flowable down.
         Some(route) if change.percent == 0 => route.approved.clone(),
+        // Leaving out --flow must not swap the model under a route.
+        Some(_) if !change.flow && !change.force && runtime.registry().stand_in(&change.key, &change.tenant).is_some() => {
+            let cause = "a JSON flow is this key's native side: add --flow to keep it, or --force to go back to the BPMN";
+            return Err(Failure(StatusCode::CONFLICT, cause.into()));
+        }
         _ => approve(front, runtime, &change).await?,
     };
     runtime.announce(Stage::Owning).await?;
@@ -111,6 +119,9 @@ async fn approve(front: &Front, runtime: &Runtime, change: &RouteChange) -> Resu
             format!("{key} version {} {what}\n  {}", definition.version, reasons.join("\n  ")),
         )),
     };
+    if change.flow {
+        return approve_flow(runtime, change);
+    }
     refuse("is blocked, and stays on Flowable:", front.obstacles(&definition).await?)?;
     if !change.force {
         if let Some(shadow) = &front.shadow {
@@ -121,10 +132,22 @@ async fn approve(front: &Front, runtime: &Runtime, change: &RouteChange) -> Resu
     Ok(definition.id.clone())
 }
 
+/// Readiness is about the deployed model, so the operator has to judge a flow's shadow report.
+fn approve_flow(runtime: &Runtime, change: &RouteChange) -> Result<Name, Failure> {
+    let key = &change.key;
+    match runtime.registry().flow_versions(key, &change.tenant).next_back() {
+        None => Err(Failure(StatusCode::NOT_FOUND, format!("no JSON flow has the id '{key}': define it first"))),
+        Some(flow) if change.force => Ok(flow.id.clone()),
+        Some(_) => Err(Failure(
+            StatusCode::CONFLICT,
+            format!("the evidence for {key} is about its BPMN: try the flow with `serve --native-model`, then add --force"),
+        )),
+    }
+}
+
 async fn status(runtime: &Runtime, route: &Route) -> Result<RouteStatus, Failure> {
-    let terms = runtime
-        .registry()
-        .versions(&route.key, &route.tenant)
+    let registry = runtime.registry();
+    let terms = (registry.versions(&route.key, &route.tenant).chain(registry.flow_versions(&route.key, &route.tenant)))
         .map(|version| Term::Definition(version.id.clone()))
         .collect();
     Ok(RouteStatus {

@@ -5,8 +5,10 @@ mod calls;
 mod check;
 mod connect;
 mod doctor;
+mod dead_letters;
 mod engine;
 mod evidence;
+mod flows;
 mod hash_password;
 mod import;
 mod model_files;
@@ -53,6 +55,8 @@ pub enum Command {
     Backup(backup::Args),
     /// Fill an empty Redis from a backup
     Restore(backup::Args),
+    /// List or retry the steps of JSON flows that have run out of attempts
+    DeadLetters(dead_letters::Args),
     /// Hash the password on standard input, for a [[user]] table of the configuration file
     HashPassword,
     /// Show what the shadow has found, and which definitions are ready
@@ -92,6 +96,7 @@ impl Command {
             Self::Doctor(args) => doctor::run(args).await,
             Self::Backup(args) => backup::back_up(args).await,
             Self::Restore(args) => backup::restore(args).await,
+            Self::DeadLetters(args) => dead_letters::run(args).await,
             Self::HashPassword => hash_password::run(),
             Self::Report(args) => report::run(args).await,
             Self::Evidence(args) => evidence::run(args).await,

@@ -16,7 +16,7 @@ pub fn find<T>(paths: &[PathBuf], read: impl Fn(String, &[u8]) -> T) -> anyhow::
     for path in paths {
         search.visit(path, true)?;
     }
-    ensure!(!search.files.is_empty(), "found no model: their names end in .bpmn or .bpmn20.xml");
+    ensure!(!search.files.is_empty(), "found no model: their names end in .bpmn, .bpmn20.xml or .json");
     Ok(search.files)
 }
 
@@ -33,7 +33,8 @@ impl<T> Search<'_, T> {
         let name = path.display().to_string();
         let lower_case = name.to_lowercase();
         let is_archive = lower_case.ends_with(".zip") || lower_case.ends_with(".bar");
-        let is_wanted = is_named || is_archive || is_model_file(&lower_case) || path.is_dir();
+        let is_json = lower_case.ends_with(".json");
+        let is_wanted = is_named || is_archive || is_model_file(&lower_case) || is_json || path.is_dir();
         if !is_wanted || !self.seen.insert(fs::canonicalize(path).unwrap_or_else(|_| path.into())) {
             return Ok(());
         }
@@ -52,7 +53,10 @@ impl<T> Search<'_, T> {
             let just_over_limit = MAX_MODEL_BYTES as u64 + 1;
             let read = fs::File::open(path).and_then(|file| file.take(just_over_limit).read_to_end(&mut bytes));
             read.with_context(cannot_read)?;
-            self.add(name, &bytes);
+            // A project's folders hold other JSON too.
+            if is_named || !is_json || String::from_utf8_lossy(&bytes).contains("\"steps\"") {
+                self.add(name, &bytes);
+            }
         }
         Ok(())
     }
@@ -62,7 +66,7 @@ impl<T> Search<'_, T> {
     }
 }
 
-fn visible_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
+pub fn visible_entries(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut entries = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     entries.retain(|path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
     entries.sort();

@@ -38,6 +38,9 @@ struct Set {
     /// Go on to 5, 25, 50 and 100% while errors and latency hold, and back to 0 when they do not
     #[arg(long)]
     ramp: bool,
+    /// Run the JSON flow with this key as the native side, in place of the BPMN
+    #[arg(long)]
+    flow: bool,
     /// Do it although the shadow has not found the definition ready. A blocked one is still refused
     #[arg(long)]
     force: bool,
@@ -68,6 +71,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         tenant: set.tenant.map(Name::from).unwrap_or_default(),
         percent: set.native.unwrap_or(RAMP_STEPS[0]),
         ramp: set.ramp,
+        flow: set.flow,
         force: set.force,
         by: std::env::var("USER").ok(),
     };

@@ -2,6 +2,7 @@
 
 mod auth;
 mod call;
+mod flows;
 mod front;
 mod groups;
 mod health;
@@ -20,18 +21,21 @@ use hyper::body::Incoming;
 pub use self::auth::{CallerName, LocalLogins, Logins, UpstreamLogins, hash_password};
 use self::call::{Call, Peer};
 pub use self::front::{BreakerSettings, BreakerState, CallbackTap, Front, FrontSettings, RAMP_STEPS};
+pub use self::flows::{BesideFlowable, FlowDoor};
 pub use self::groups::{LocalGroups, UpstreamGroups};
 pub use self::health::{Health, NEARLY_FULL};
 pub use self::native::{Native, NativeSettings};
 pub use self::reply::Engine;
 use self::reply::Reply;
 pub use self::server::{ServerSettings, serve, tls_acceptor};
+use crate::flow_api;
 use crate::metrics::Metrics;
 
 pub struct Gateway {
     pub native: Arc<Native>,
     /// Absent once Flowable is retired.
     pub front: Option<Front>,
+    pub flows: FlowDoor,
     pub metrics: Arc<Metrics>,
 }
 
@@ -40,10 +44,14 @@ impl Gateway {
         let began = Instant::now();
         let mut call = Call::new(request, peer, self.native.runtime.registry());
         let is_start = call.is_start();
-        let (method, route) = (call.head.method.clone(), call.template());
+        let is_flow = call.head.uri.path().starts_with(flow_api::BASE);
+        let operation = is_flow.then(|| flow_api::find(call.head.uri.path())).flatten();
+        let (method, route) = (call.head.method.clone(), operation.map_or(call.template(), |(_, path)| path));
+        let light = |response| Reply::whole(Engine::Light, response);
         let handled = match &self.front {
+            _ if is_flow => Box::pin(self.flows.answer(&self.native, &mut call)).await.map(light),
             Some(front) => front.handle(&mut call).await,
-            None => self.native.answer(&mut call).await.map(|response| Reply::whole(Engine::Light, response)),
+            None => self.native.answer(&mut call).await.map(light),
         };
         let reply = handled.unwrap_or_else(Reply::from);
         let (engine, status, took) = (reply.engine, reply.response.status(), began.elapsed());

@@ -1,6 +1,9 @@
 //! Lets a request in to the native engine.
 
+use std::collections::HashMap;
+
 use bytes::Bytes;
+use flowshift_engine::Name;
 use flowshift_flowable::{Api, Label, Request};
 use flowshift_runtime::Runtime;
 use http::Response;
@@ -13,6 +16,8 @@ use super::reply::Refusal;
 pub struct Native {
     pub runtime: Runtime,
     pub api: Api,
+    /// For each configured login, the API that is confined to what it may do.
+    pub own_apis: HashMap<Name, Api>,
     pub logins: Logins,
     pub health: Health,
     pub settings: NativeSettings,
@@ -30,11 +35,19 @@ pub struct NativeSettings {
 impl Native {
     pub async fn answer(&self, call: &mut Call<'_>) -> Result<Response<Bytes>, Refusal> {
         let request = self.admit(call).await?;
-        let Ok(route) = &call.route else { return Ok(self.api.handle(&request).await) };
-        if call.is_start() && self.health.is_nearly_full() {
+        let api = request.user.as_deref().and_then(|user| self.own_apis.get(user)).unwrap_or(&self.api);
+        let Ok(route) = &call.route else { return Ok(api.handle(&request).await) };
+        if call.is_start() {
+            self.require_room()?;
+        }
+        Ok(api.handle_routed(route, &request).await)
+    }
+
+    pub fn require_room(&self) -> Result<(), Refusal> {
+        if self.health.is_nearly_full() {
             return Err(Refusal::unavailable("Redis is nearly full, so no instance can start until others have ended"));
         }
-        Ok(self.api.handle_routed(route, &request).await)
+        Ok(())
     }
 
     /// Authenticates the caller, and only then reads the body.

@@ -1,6 +1,7 @@
 //! `flowshift check`: which definitions can run natively, and what keeps the others on Flowable.
 
 mod callees;
+mod files;
 mod print;
 mod report;
 mod upstream;
@@ -10,16 +11,16 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 use flowshift_engine::Dialect;
-use flowshift_engine::definition::{self, Bound};
+use flowshift_engine::definition::Bound;
 use flowshift_runtime::calls::{Bindings, skeleton};
 
-use self::report::{File, Report};
+use self::report::Report;
+use super::Verdict;
 use super::connect::UpstreamArgs;
-use super::{Verdict, model_files};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// BPMN files, zip or bar archives, or folders to search for them
+    /// BPMN files, JSON flows, zip or bar archives, or folders to search for them
     #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
@@ -54,9 +55,7 @@ pub struct Args {
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let bindings = super::calls::read_bindings(args.bindings.as_deref())?;
     let files = match &args.upstream {
-        _ if !args.paths.is_empty() => model_files::find(&args.paths, |name, bytes| {
-            File::new(name, definition::read(bytes, args.flowable_version, &bindings))
-        })?,
+        _ if !args.paths.is_empty() => files::read(&args.paths, args.flowable_version, &bindings)?,
         Some(url) => upstream::read(&args.account.connect(url)?, args.all_versions, &bindings).await?,
         None => bail!("name the files or folders to check, or a Flowable with --upstream URL"),
     };

@@ -12,6 +12,7 @@ use http::HeaderName;
 use crate::admin::TokenArgs;
 use crate::commands::connect::{RedisArgs, UpstreamArgs, zone_name};
 use crate::commands::engine::EngineArgs;
+use crate::commands::flows::CallbackArgs;
 use crate::commands::serve_shadow;
 use crate::gateway::{BreakerSettings, CallerName, FrontSettings, NativeSettings, ServerSettings, tls_acceptor};
 
@@ -43,6 +44,10 @@ pub struct Args {
     #[arg(long, value_name = "COUNT")]
     pub threads: Option<NonZeroUsize>,
 
+    /// A folder of JSON flows to define at start-up. A sub-folder holds those of the tenant with its name
+    #[arg(long, value_name = "FOLDER")]
+    pub flows: Option<PathBuf>,
+
     /// Leave timers and other jobs to `flowshift worker`
     #[arg(long)]
     pub no_jobs: bool,
@@ -59,6 +64,8 @@ pub struct Args {
     pub shadow: serve_shadow::Args,
     #[command(flatten)]
     pub engine: EngineArgs,
+    #[command(flatten)]
+    pub callbacks: CallbackArgs,
 }
 
 #[derive(clap::Args)]

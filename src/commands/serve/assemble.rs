@@ -1,8 +1,10 @@
 //! Builds a gateway from its settings, or says why there can be none.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::ensure;
+use flowshift_engine::Name;
 use flowshift_flowable::{Api, Upstream, UpstreamError};
 use flowshift_runtime::registry::{Change, Stage};
 use flowshift_runtime::{Runtime, Surroundings};
@@ -11,8 +13,9 @@ use flowshift_shadow::Witness;
 use super::Args;
 use crate::commands::serve_shadow::Shadowing;
 use crate::config::File;
+use crate::flow_api::Roles;
 use crate::gateway::{
-    Front, Gateway, Health, LocalGroups, LocalLogins, Logins, Native, UpstreamGroups, UpstreamLogins,
+    BesideFlowable, FlowDoor, Front, Gateway, Health, LocalGroups, LocalLogins, Logins, Native, UpstreamGroups, UpstreamLogins,
 };
 use crate::metrics::Metrics;
 
@@ -21,9 +24,10 @@ pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Optio
     let mut surroundings = Surroundings { observer: Some(metrics.clone()), ..args.engine.surroundings()? };
     let witness = Witness::watch(&mut surroundings);
     let Some(url) = &args.upstream else {
-        let native = alone(args, file, surroundings).await?;
+        let (native, roles) = alone(args, file, surroundings).await?;
+        let flows = FlowDoor { roles, beside_flowable: None };
         let shadowing = args.shadow.start(None, native.runtime.clone(), witness)?;
-        return Ok((Gateway { native, front: None, metrics }, shadowing));
+        return Ok((Gateway { native, front: None, flows, metrics }, shadowing));
     };
 
     let upstream = args.upstream_login.connect(url)?;
@@ -31,13 +35,22 @@ pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Optio
     let runtime = runtime_beside(&upstream, args, surroundings).await?;
     let groups = Arc::new(UpstreamGroups::new(upstream.clone()));
     let logins = UpstreamLogins::new(upstream.clone(), &args.logins.login_header, args.logins.caller_name.clone())?;
-    let api = Api::new(runtime.clone()).with_groups(groups.clone()).without_start_events();
-    let native = native(args, runtime.clone(), api, Logins::Upstream(logins));
+    let flows = flows_beside(&runtime, groups.clone(), args, file)?;
+    let api = Api::new(runtime.sparing_flows()).with_groups(groups.clone()).without_start_events();
+    let native = native(args, runtime.clone(), api, HashMap::new(), Logins::Upstream(logins));
     let shadowing = args.shadow.start(Some(upstream.clone()), runtime, witness)?;
     let shadow = shadowing.as_ref().map(|shadowing| shadowing.shadow.clone());
     args.shadow.open_tap(shadow.clone(), allowed).await?;
     let front = Front::new(native.clone(), upstream, groups, shadow, args.split.settings());
-    Ok((Gateway { native, front: Some(front), metrics }, shadowing))
+    Ok((Gateway { native, front: Some(front), flows, metrics }, shadowing))
+}
+
+fn flows_beside(runtime: &Runtime, groups: Arc<UpstreamGroups>, args: &Args, file: &File) -> anyhow::Result<FlowDoor> {
+    let listed = args.logins.users.as_deref();
+    let configured = (listed.is_some() || !file.users.is_empty()).then(|| LocalLogins::new(listed, &file.users));
+    let account = args.upstream_login.user().map(Name::from);
+    let beside_flowable = Some(BesideFlowable { configured: configured.transpose()?, groups, account });
+    Ok(FlowDoor { roles: Roles::new(runtime, listed, &file.users)?, beside_flowable })
 }
 
 async fn runtime_beside(upstream: &Upstream, args: &Args, surroundings: Surroundings) -> anyhow::Result<Runtime> {
@@ -64,7 +77,7 @@ async fn runtime_beside(upstream: &Upstream, args: &Args, surroundings: Surround
     Ok(runtime)
 }
 
-async fn alone(args: &Args, file: &File, surroundings: Surroundings) -> anyhow::Result<Arc<Native>> {
+async fn alone(args: &Args, file: &File, surroundings: Surroundings) -> anyhow::Result<(Arc<Native>, Roles)> {
     let Some(url) = &args.redis else {
         anyhow::bail!(
             "there is nothing to serve: give --upstream URL to stand in front of Flowable, --redis URL to own instances, or both"
@@ -80,11 +93,14 @@ async fn alone(args: &Args, file: &File, surroundings: Surroundings) -> anyhow::
         Ok(profile.map(Change::Profile).into_iter().chain(stage).chain(retired).collect())
     });
     amend.await?;
-    let api = Api::new(runtime.clone()).with_groups(Arc::new(LocalGroups::new(runtime.clone(), &file.users)));
-    Ok(native(args, runtime, api, Logins::Local(logins)))
+    let roles = Roles::new(&runtime, args.logins.users.as_deref(), &file.users)?;
+    let groups = Arc::new(LocalGroups::new(runtime.clone(), &file.users));
+    let api = |runtime| Api::new(runtime).with_groups(groups.clone());
+    let own_apis = roles.iter().map(|login| (login.actor.name.clone(), api(login.runtime_for_rest()))).collect();
+    Ok((native(args, runtime.clone(), api(runtime.sparing_flows()), own_apis, Logins::Local(logins)), roles))
 }
 
-fn native(args: &Args, runtime: Runtime, api: Api, logins: Logins) -> Arc<Native> {
+fn native(args: &Args, runtime: Runtime, api: Api, own_apis: HashMap<Name, Api>, logins: Logins) -> Arc<Native> {
     let settings = args.listener.native(args.redis.is_some());
-    Arc::new(Native { runtime, api, logins, health: Health::default(), settings })
+    Arc::new(Native { runtime, api, own_apis, logins, health: Health::default(), settings })
 }

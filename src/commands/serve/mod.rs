@@ -12,18 +12,23 @@ use tokio::net::{TcpListener, TcpSocket, lookup_host};
 
 pub use self::args::Args;
 use super::shutdown::Shutdown;
-use super::{Verdict, serve_shadow};
+use super::{Verdict, flows, serve_shadow};
 use crate::{admin, config, gateway};
 
 const BACKLOG: u32 = 4096;
 
 pub async fn run(args: Args, file: config::File) -> anyhow::Result<Verdict> {
     let settings = args.listener.server()?;
+    let callbacks = args.callbacks.settings()?;
     let listener = bind("--listen", &args.listen).await?;
     // The other commands take this same setting as a URL.
     let admin_listener = bind("--admin", args.admin.trim_start_matches("http://").trim_end_matches('/')).await?;
     let (gateway, shadowing) = assemble::gateway(&args, &file).await?;
     let gateway = Arc::new(gateway);
+    if let Some(folder) = &args.flows {
+        anyhow::ensure!(args.redis.is_some(), "--flows needs --redis URL");
+        flows::load_folder(&gateway.native.runtime, folder).await?;
+    }
     let token = args.token.find_or_create()?;
     let shutdown = Shutdown::listen()?;
     let stop = shutdown.begun.clone();
@@ -47,7 +52,7 @@ pub async fn run(args: Args, file: config::File) -> anyhow::Result<Verdict> {
     let serving = tokio::spawn(gateway::serve(gateway.clone(), listener, settings, stop.clone()));
     let work = async {
         if runs_jobs {
-            runtime.work(stop).await;
+            tokio::join!(runtime.work(stop.clone()), runtime.deliver_callbacks(callbacks, stop));
         }
         _ = serving.await;
         if let Some(shadowing) = shadowing {

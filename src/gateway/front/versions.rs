@@ -66,6 +66,10 @@ impl Front {
                 .filter(|theirs| runtime.registry().latest(key, tenant) == Some(theirs)),
         };
         let Some(definition) = definition.filter(|definition| !definition.suspended) else { return Ok(None) };
+        // A JSON flow was approved with its route, and runs whatever the BPMN holds.
+        if matches!(wanted, Wanted::Latest { key, tenant } if runtime.registry().stand_in(key, tenant).is_some()) {
+            return Ok(Some(Confirmed { definition, is_ready: true }));
+        }
         if !self.obstacles(&definition).await?.is_empty() {
             return Ok(None);
         }

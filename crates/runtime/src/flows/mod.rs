@@ -1,6 +1,7 @@
 //! JSON flows on the runtime: their versions, their instances, and who may do what with a step.
 
 mod dead_letters;
+mod inbox;
 mod input;
 mod start;
 mod state;
@@ -10,6 +11,7 @@ mod versions;
 use flowshift_engine::{Error as EngineError, Name};
 
 pub use self::dead_letters::DeadLetter;
+pub use self::inbox::Inbox;
 pub use self::input::Input;
 pub(crate) use self::input::{TRACE, is_traceparent, variables_of};
 pub use self::start::FlowStart;

@@ -26,8 +26,8 @@ pub struct FlowStart {
 }
 
 impl Runtime {
-    /// The flow, and whether this call started it.
-    pub async fn start_flow(&self, start: FlowStart, user: &Name) -> Result<(Flow, bool), Error> {
+    /// A repeated start gives the flow as it now stands.
+    pub async fn start_flow(&self, start: FlowStart, user: &Name) -> Result<Flow, Error> {
         let definition = pick_version(&*self.refresh().await?, &start)?;
         if definition.is_from(Origin::Library) {
             return refuse(EngineError::Conflict, format!("Only its program can start the flow '{}'", definition.key));
@@ -43,7 +43,7 @@ impl Runtime {
         definition: &DefinitionRecord,
         input: Input,
         user: Option<&Name>,
-    ) -> Result<(Flow, bool), Error> {
+    ) -> Result<Flow, Error> {
         let tenant = self.tenant_number(&definition.tenant).await?;
         let tree = match (&input.flow_id, &input.idempotency_key) {
             (Some(id), _) => Some(named_tree(tenant, checked_id(id)?)),
@@ -59,13 +59,13 @@ impl Runtime {
             ..Start::default()
         });
         let Some((tree, digest)) = asked else {
-            return Ok((self.flow_after(self.create(&definition.tenant, start, user).await?).await?, true));
+            return self.flow_after(self.create(&definition.tenant, start, user).await?).await;
         };
         let note = Note::Requested { key: START_KEY.into(), digest: digest.clone() };
         match self.create_as(tree, Command::All(vec![start, Command::Flow(FlowCommand::Note(note))]), user).await? {
-            Some(applied) => Ok((self.flow_after(applied).await?, true)),
+            Some(applied) => self.flow_after(applied).await,
             None => match self.read_flow(tree).await? {
-                Some(flow) if flow.was_asked(START_KEY, &digest)? => Ok((flow, false)),
+                Some(flow) if flow.was_asked(START_KEY, &digest)? => Ok(flow),
                 _ => refuse(EngineError::Conflict, "This flowId or Idempotency-Key is taken"),
             },
         }

@@ -7,6 +7,7 @@ pub(crate) mod path;
 mod render;
 pub(crate) mod response;
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
 use flowshift_engine::Name;
@@ -21,7 +22,7 @@ use self::fields::{
 };
 use self::path::Walk;
 use crate::model::{Catalog, Model, may_write};
-use crate::step::{InstanceState, Snapshot, TaskState, Variable, Visit};
+use crate::step::{Visit, InstanceState, Snapshot, TaskState, Variable, Visit};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Difference {
@@ -108,6 +109,14 @@ struct Pair<'a> {
 const LATEST: Timestamp = Timestamp(i64::MAX);
 
 impl Pair<'_> {
+    /// A JSON flow has none of the BPMN's events, gateways and sequence flows, so only the user tasks can agree.
+    fn comparable<'v>(&self, path: &'v [Visit]) -> Cow<'v, [Visit]> {
+        match self.model.native.is_flow() {
+            true => path.iter().filter(|visit| visit.task.is_some()).cloned().collect(),
+            false => path.into(),
+        }
+    }
+
     /// Of differences that arose at once, a variable's is taken as the cause and the path's as the next.
     fn first_difference(&self) -> Option<Difference> {
         if self.flowable.definition != self.native.definition {
@@ -117,8 +126,8 @@ impl Pair<'_> {
             return Some(Difference { at, element, field: "definition".to_owned(), flowable, native });
         }
         let parting = self.flowable.path.as_deref().and_then(|path| {
-            let native = Walk { model: &self.model.native, path: self.native.visits() };
-            path::parting(Walk { model: &self.model.deployed, path }, native)
+            let (path, visits) = (self.comparable(path), self.comparable(self.native.visits()));
+            path::parting(Walk { model: &self.model.deployed, path: &path }, Walk { model: &self.model.native, path: &visits })
         });
         let mut found = Vec::new();
         self.variables(&mut found, parting.is_some());

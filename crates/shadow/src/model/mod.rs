@@ -131,7 +131,7 @@ impl Platform {
 impl Trial {
     /// The keys of its processes. Fails if it is no model.
     pub fn keys(&self) -> Result<Vec<String>, ModelError> {
-        let model = definition::read(&self.xml, Dialect::default(), &Assumed);
+        let model = definition::read_any(&self.xml, Dialect::default(), &Assumed);
         let reasons = obstacles(&model.findings);
         if model.processes.is_empty() && !reasons.is_empty() {
             return Err(ModelError::Blocked { label: self.label.clone(), reasons });
@@ -274,7 +274,7 @@ impl Model {
 
 /// One process of a file, with what keeps a twin from running it.
 fn read(label: &str, xml: &[u8], key: &str, dialect: Dialect) -> Result<(Process, Vec<String>), ModelError> {
-    let mut model = definition::read(xml, dialect, &Assumed);
+    let mut model = definition::read_any(xml, dialect, &Assumed);
     let mut reasons = obstacles(&model.findings);
     let label = label.to_owned();
     match model.processes.iter().position(|process| *process.definition.key == *key) {

@@ -1,0 +1,26 @@
+//! Checks files. A JSON flow is also compared with the version in the file before it.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use flowshift_engine::Dialect;
+use flowshift_engine::definition::{self, Bound};
+
+use super::report::File;
+use crate::commands::model_files;
+
+pub fn read(paths: &[PathBuf], dialect: Dialect, bound: &dyn Bound) -> anyhow::Result<Vec<File>> {
+    let earlier_versions = RefCell::new(HashMap::new());
+    model_files::find(paths, |name, bytes| {
+        let mut model = match name.to_lowercase().ends_with(".json") {
+            true => definition::read_flow(bytes, dialect),
+            false => definition::read_any(bytes, dialect, bound),
+        };
+        for flow in model.processes.iter_mut().filter(|process| process.definition.is_flow()) {
+            let earlier = earlier_versions.borrow_mut().insert(flow.definition.key.clone(), bytes.to_vec());
+            flow.findings.extend(earlier.into_iter().flat_map(|earlier| definition::removals(&earlier, bytes)));
+        }
+        File::new(name, model)
+    })
+}
