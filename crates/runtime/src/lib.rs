@@ -12,6 +12,7 @@ mod error;
 pub mod flows;
 pub mod handover;
 pub mod index;
+pub mod library;
 pub mod query;
 pub mod registry;
 mod repository;

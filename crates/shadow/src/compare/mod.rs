@@ -22,7 +22,7 @@ use self::fields::{
 };
 use self::path::Walk;
 use crate::model::{Catalog, Model, may_write};
-use crate::step::{Visit, InstanceState, Snapshot, TaskState, Variable, Visit};
+use crate::step::{InstanceState, Snapshot, TaskState, Variable, Visit};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Difference {

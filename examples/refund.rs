@@ -1,0 +1,65 @@
+//! A refund as a flow of closures: `cargo run --example refund`. With a Redis URL as its argument, the run is durable.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use flowshift_runtime::library::{Backoff, Error, Event, Failure, Flow, Runner, StepError, start, when};
+use serde::{Deserialize, Serialize};
+
+/// Refunds above this need a review.
+const REVIEW_FROM_CENTS: u64 = 10_000;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Refund {
+    order: String,
+    cents: u64,
+    reviewer: Option<String>,
+    payment: Option<String>,
+    is_restocked: bool,
+    is_customer_told: bool,
+}
+
+fn refund_flow() -> Result<Flow<Refund>, Error> {
+    let review = start("review", async |refund| Ok(Refund { reviewer: Some("risk".into()), ..refund }));
+    let pay = start("pay", pay).retry(Backoff::exponential(3, Duration::from_millis(50))).on_failure("escalate", escalate);
+    let restock = start("restock", async |refund| Ok(Refund { is_restocked: true, ..refund }));
+    start("validate", validate)
+        .choice(when(|refund: &Refund| refund.cents >= REVIEW_FROM_CENTS, review))
+        .parallel([pay, restock])
+        .background(start("tell-customer", async |refund| Ok(Refund { is_customer_told: true, ..refund })))
+        .build("refund")
+}
+
+async fn validate(refund: Refund) -> Result<Refund, StepError> {
+    if refund.cents == 0 { Err("there is nothing to refund".into()) } else { Ok(refund) }
+}
+
+/// Stands for a payment provider that fails once.
+async fn pay(refund: Refund) -> Result<Refund, StepError> {
+    static HAS_FAILED: AtomicBool = AtomicBool::new(false);
+    if !HAS_FAILED.swap(true, Ordering::Relaxed) {
+        return Err("the provider is busy".into());
+    }
+    Ok(Refund { payment: Some(format!("payment-for-{}", refund.order)), ..refund })
+}
+
+async fn escalate(refund: Refund, failure: Failure) -> Result<Refund, StepError> {
+    println!("{} needs a person: {failure}", refund.order);
+    Ok(refund)
+}
+
+#[tokio::main]
+async fn main() -> Result<(), Error> {
+    let flow = refund_flow()?.listen(|id, event| match event {
+        Event::Success { step, .. } => println!("{id}: {step}"),
+        Event::Failure { step, message } => println!("{id}: {step} failed: {message}"),
+        Event::Enter { .. } | Event::End(_) => {}
+    });
+    let runner = match std::env::args().nth(1) {
+        Some(url) => Runner::on_redis(&url).await?,
+        None => Runner::in_memory(),
+    };
+    let refund = Refund { order: "order-1042".into(), cents: 12_999, ..Refund::default() };
+    println!("{:#?}", runner.run(&flow, "refund-1042", refund).await?);
+    Ok(())
+}
