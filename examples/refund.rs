@@ -21,7 +21,8 @@ struct Refund {
 
 fn refund_flow() -> Result<Flow<Refund>, Error> {
     let review = start("review", async |refund| Ok(Refund { reviewer: Some("risk".into()), ..refund }));
-    let pay = start("pay", pay).retry(Backoff::exponential(3, Duration::from_millis(50))).on_failure("escalate", escalate);
+    let pay =
+        start("pay", pay).retry(Backoff::exponential(3, Duration::from_millis(50))).on_failure("escalate", escalate);
     let restock = start("restock", async |refund| Ok(Refund { is_restocked: true, ..refund }));
     start("validate", validate)
         .choice(when(|refund: &Refund| refund.cents >= REVIEW_FROM_CENTS, review))

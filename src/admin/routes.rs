@@ -77,8 +77,11 @@ pub async fn set(
         // The way back is always open, even with Flowable down.
         Some(route) if change.percent == 0 => route.approved.clone(),
         // Leaving out --flow must not swap the model under a route.
-        Some(_) if !change.flow && !change.force && runtime.registry().stand_in(&change.key, &change.tenant).is_some() => {
-            let cause = "a JSON flow is this key's native side: add --flow to keep it, or --force to go back to the BPMN";
+        Some(_)
+            if !change.flow && !change.force && runtime.registry().stand_in(&change.key, &change.tenant).is_some() =>
+        {
+            let cause =
+                "a JSON flow is this key's native side: add --flow to keep it, or --force to go back to the BPMN";
             return Err(Failure(StatusCode::CONFLICT, cause.into()));
         }
         _ => approve(front, runtime, &change).await?,
@@ -140,7 +143,9 @@ fn approve_flow(runtime: &Runtime, change: &RouteChange) -> Result<Name, Failure
         Some(flow) if change.force => Ok(flow.id.clone()),
         Some(_) => Err(Failure(
             StatusCode::CONFLICT,
-            format!("the evidence for {key} is about its BPMN: try the flow with `serve --native-model`, then add --force"),
+            format!(
+                "the evidence for {key} is about its BPMN: try the flow with `serve --native-model`, then add --force"
+            ),
         )),
     }
 }

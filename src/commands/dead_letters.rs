@@ -62,7 +62,10 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     };
     let is_named = |letter: &DeadLetter, id: &String| *id == letter.id || *id == letter.flow_id;
     for id in ids {
-        ensure!(letters.iter().any(|letter| is_named(letter, id)), "no dead letter has the id {id}, so none was retried");
+        ensure!(
+            letters.iter().any(|letter| is_named(letter, id)),
+            "no dead letter has the id {id}, so none was retried"
+        );
     }
     letters.retain(|letter| *all || ids.iter().any(|id| is_named(letter, id)));
     let (retried, verdict) = retry(&runtime, letters).await?;

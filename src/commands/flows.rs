@@ -50,7 +50,8 @@ pub async fn load_folder(runtime: &Runtime, folder: &Path) -> anyhow::Result<()>
             Ok(flow) => {
                 let key = flow.definition.key.clone();
                 let earlier = flows.insert((tenant, key.clone()), (path.clone(), source));
-                let both = |(other, _): (PathBuf, _)| format!("{}: {} defines '{key}' too", path.display(), other.display());
+                let both =
+                    |(other, _): (PathBuf, _)| format!("{}: {} defines '{key}' too", path.display(), other.display());
                 faults.extend(earlier.map(both));
             }
             Err(error) => faults.extend(error.to_string().lines().map(|fault| format!("{}: {fault}", path.display()))),
@@ -62,14 +63,21 @@ pub async fn load_folder(runtime: &Runtime, folder: &Path) -> anyhow::Result<()>
     for ((tenant, key), (path, source)) in flows {
         let defined = runtime.define_flow(&tenant, source, Origin::Folder, None).await;
         let defined = defined.with_context(|| format!("cannot define {}", path.display()))?;
-        tracing::info!(flow = &*key, tenant = &*tenant, version = defined.definition.version, new = defined.is_new, "loaded");
+        tracing::info!(
+            flow = &*key,
+            tenant = &*tenant,
+            version = defined.definition.version,
+            new = defined.is_new,
+            "loaded"
+        );
         defined.warnings.iter().for_each(|warning| tracing::warn!("{}: {warning}", path.display()));
     }
     Ok(())
 }
 
 fn files(folder: &Path) -> anyhow::Result<Vec<(Name, PathBuf)>> {
-    let list = |folder: &Path| visible_entries(folder).with_context(|| format!("cannot read --flows {}", folder.display()));
+    let list =
+        |folder: &Path| visible_entries(folder).with_context(|| format!("cannot read --flows {}", folder.display()));
     let mut files = Vec::new();
     for entry in list(folder)? {
         match entry.file_name().filter(|_| entry.is_dir()).map(|name| Name::from(name.to_string_lossy())) {

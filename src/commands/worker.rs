@@ -28,7 +28,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     tokio::spawn(async move { Health::default().watch(&watched).await });
     tracing::info!("working");
     let stop = shutdown.begun.clone();
-    let work = async { _ = tokio::join!(runtime.work(stop.clone()), runtime.deliver_callbacks(callbacks, stop.clone())) };
+    let work =
+        async { _ = tokio::join!(runtime.work(stop.clone()), runtime.deliver_callbacks(callbacks, stop.clone())) };
     shutdown.oversee(work).await;
     Ok(Verdict::AllWell)
 }

@@ -8,9 +8,9 @@ use http::StatusCode;
 use serde::Serialize;
 use serde_json::json;
 
+use super::Answer;
 use super::render::{self, Progress, State};
 use super::request::{Request, bad, missing};
-use super::Answer;
 
 const DEFAULT_PAGE: usize = 100;
 const LARGEST_PAGE: usize = 1000;
@@ -87,9 +87,10 @@ pub async fn tasks(request: &Request<'_>) -> Answer {
     }
     let inbox = match (request.text("assignee"), request.text("candidateGroup")) {
         (None, None) => request.actor.inbox(),
-        (assignee, group) => {
-            Inbox { assignees: assignee.into_iter().collect(), candidates: group.map(Party::Group).into_iter().collect() }
-        }
+        (assignee, group) => Inbox {
+            assignees: assignee.into_iter().collect(),
+            candidates: group.map(Party::Group).into_iter().collect(),
+        },
     };
     let mut found = request.runtime.flow_tasks(&request.tenant, inbox, start, size + 1).await?;
     let has_more = found.len() > size;

@@ -31,7 +31,10 @@ impl<'a> Request<'a> {
         let mut parameters: Vec<(Cow<'a, str>, _)> = Vec::new();
         for (name, value) in form_urlencoded::parse(head.uri.query().unwrap_or_default().as_bytes()) {
             if name != TENANT && !known.contains(&&*name) {
-                return bad(format!("There is no parameter '{name}', only: {}", [known, &[TENANT]].concat().join(", ")));
+                return bad(format!(
+                    "There is no parameter '{name}', only: {}",
+                    [known, &[TENANT]].concat().join(", ")
+                ));
             }
             if parameters.iter().any(|(earlier, _)| *earlier == name) {
                 return bad(format!("The parameter {name} is given twice"));
@@ -42,7 +45,9 @@ impl<'a> Request<'a> {
         let request = Self { runtime, actor, tenant: Name::default(), body, headers: &head.headers, parameters };
         let tenant = match (runtime.own_tenant(), request.text(TENANT)) {
             (Some(own), Some(asked)) if asked != *own => {
-                return Err(EngineError::Forbidden(format!("This login can work only within the tenant '{own}'")).into());
+                return Err(
+                    EngineError::Forbidden(format!("This login can work only within the tenant '{own}'")).into()
+                );
             }
             (_, Some(asked)) if asked.len() > LONGEST_TENANT || asked.contains(char::is_control) => {
                 return bad(format!("A tenant has at most {LONGEST_TENANT} bytes, and no control characters"));

@@ -45,7 +45,9 @@ impl FlowDoor {
         let is_configured = || basic_login(&head.headers).is_some_and(|(name, _)| self.roles.get(&name).is_some());
         let caller = match &self.beside_flowable {
             None => Some(native.logins.admit(head, None).await?),
-            Some(BesideFlowable { configured: Some(logins), .. }) if is_configured() => logins.admit(&head.headers).await,
+            Some(BesideFlowable { configured: Some(logins), .. }) if is_configured() => {
+                logins.admit(&head.headers).await
+            }
             Some(flowable) => return flowable.admit(native, head).await,
         };
         let Some(Caller::Named(name)) = caller else { return Err(unauthorized()) };

@@ -20,8 +20,8 @@ use hyper::body::Incoming;
 
 pub use self::auth::{CallerName, LocalLogins, Logins, UpstreamLogins, hash_password};
 use self::call::{Call, Peer};
-pub use self::front::{BreakerSettings, BreakerState, CallbackTap, Front, FrontSettings, RAMP_STEPS};
 pub use self::flows::{BesideFlowable, FlowDoor};
+pub use self::front::{BreakerSettings, BreakerState, CallbackTap, Front, FrontSettings, RAMP_STEPS};
 pub use self::groups::{LocalGroups, UpstreamGroups};
 pub use self::health::{Health, NEARLY_FULL};
 pub use self::native::{Native, NativeSettings};

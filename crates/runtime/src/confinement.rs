@@ -94,7 +94,9 @@ impl Runtime {
 
     fn refuse_if_spared(&self) -> Result<(), EngineError> {
         match self.confinement.as_ref().is_some_and(|limits| limits.spares_flows) {
-            true => Err(EngineError::Forbidden("Only a service login may change a JSON flow here: use /api/flow".into())),
+            true => {
+                Err(EngineError::Forbidden("Only a service login may change a JSON flow here: use /api/flow".into()))
+            }
             false => Ok(()),
         }
     }

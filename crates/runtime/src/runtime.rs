@@ -98,7 +98,8 @@ impl Runtime {
     fn assemble(store: Arc<dyn Store>, catalog: Arc<Catalog>, surroundings: Surroundings, cache: TreeCache) -> Self {
         let random = Mutex::new(fastrand::Rng::with_seed(surroundings.seed));
         let (turns, work_arrived, offer_arrived) = Default::default();
-        let shared = Arc::new(Shared { store, catalog, surroundings, random, cache, turns, work_arrived, offer_arrived });
+        let shared =
+            Arc::new(Shared { store, catalog, surroundings, random, cache, turns, work_arrived, offer_arrived });
         Self { shared, space: Space::Live, confinement: None }
     }
 
@@ -146,7 +147,11 @@ impl Runtime {
             tenant = self.refresh().await?.tenants().get(usize::from(tree.tenant)).cloned();
         }
         let partition = (tree.random % u32::from(self.store().partitions())) as u16;
-        Ok(tenant.filter(|tenant| self.sees(tenant)).map(|tenant| Place { shard: Shard { tenant, partition }, space: self.space, tree }))
+        Ok(tenant.filter(|tenant| self.sees(tenant)).map(|tenant| Place {
+            shard: Shard { tenant, partition },
+            space: self.space,
+            tree,
+        }))
     }
 
     pub(crate) fn shared(&self) -> &Shared {

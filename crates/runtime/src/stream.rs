@@ -33,7 +33,11 @@ struct Entry<'a> {
 impl Entry<'_> {
     fn write(&mut self, revision: u64, millis: i64, user: Option<&Name>) -> fmt::Result {
         let root = self.tree.public_id(Serial::ROOT);
-        write!(self.json, r#"{{"v":{FORMAT_VERSION},"root":{},"revision":{revision},"at":{millis}"#, Quoted(root.as_str()))?;
+        write!(
+            self.json,
+            r#"{{"v":{FORMAT_VERSION},"root":{},"revision":{revision},"at":{millis}"#,
+            Quoted(root.as_str())
+        )?;
         self.member("user", user.map(|user| &**user))?;
         self.json.push_str(r#","events":["#);
         self.beginnings()?;
@@ -51,7 +55,11 @@ impl Entry<'_> {
         });
         let mut begun = running.filter_map(|change| Some((change.serial, change.after?))).chain(over_at_once);
         begun.try_for_each(|(serial, row): (_, &Instance)| {
-            self.event("started", serial, [("definition", Some(&row.definition)), ("businessKey", row.business_key.as_ref())])
+            self.event(
+                "started",
+                serial,
+                [("definition", Some(&row.definition)), ("businessKey", row.business_key.as_ref())],
+            )
         })
     }
 
@@ -67,7 +75,9 @@ impl Entry<'_> {
                 self.variable("set", row.instance, &row.name)
             }
             Past::Comment { row, .. } => match Deed::of(row).map(|deed| deed.note) {
-                Some(Note::AttemptFailed { step, .. }) => self.event("failed", Serial::ROOT, [("element", Some(&step))]),
+                Some(Note::AttemptFailed { step, .. }) => {
+                    self.event("failed", Serial::ROOT, [("element", Some(&step))])
+                }
                 Some(Note::Retried { step }) => self.event("retried", Serial::ROOT, [("element", Some(&step))]),
                 _ => Ok(()),
             },
@@ -87,7 +97,8 @@ impl Entry<'_> {
                 _ => {}
             }
         }
-        for row in tree.activities.changes().filter(|change| change.before.is_none()).filter_map(|change| change.after) {
+        for row in tree.activities.changes().filter(|change| change.before.is_none()).filter_map(|change| change.after)
+        {
             self.visit("entered", row, None)?;
         }
         for (before, task) in tree.tasks.changes().filter_map(|change| Some((change.before, change.after?))) {
@@ -97,11 +108,13 @@ impl Entry<'_> {
             }
         }
         for change in tree.instances.changes() {
-            if let Some((_, now)) = change.before.zip(change.after).filter(|(was, now)| was.suspended != now.suspended) {
+            if let Some((_, now)) = change.before.zip(change.after).filter(|(was, now)| was.suspended != now.suspended)
+            {
                 self.event(if now.suspended { "suspended" } else { "activated" }, change.serial, [])?;
             }
         }
-        let mut dead = tree.jobs.changes().filter_map(|change| change.after).filter(|job| job.queue == JobQueue::DeadLetter);
+        let mut dead =
+            tree.jobs.changes().filter_map(|change| change.after).filter(|job| job.queue == JobQueue::DeadLetter);
         dead.try_for_each(|job| self.event("dead-lettered", job.instance, [("element", job.element.as_ref())]))
     }
 
@@ -116,7 +129,12 @@ impl Entry<'_> {
         }
     }
 
-    fn event<const N: usize>(&mut self, kind: &str, instance: Serial, members: [(&str, Option<&Name>); N]) -> fmt::Result {
+    fn event<const N: usize>(
+        &mut self,
+        kind: &str,
+        instance: Serial,
+        members: [(&str, Option<&Name>); N],
+    ) -> fmt::Result {
         let comma = if std::mem::take(&mut self.is_empty) { "" } else { "," };
         self.json.extend([comma, r#"{"type":""#, kind, "\""]);
         let called = (instance != Serial::ROOT).then(|| self.tree.public_id(instance));

@@ -15,7 +15,8 @@ use crate::commands::serve_shadow::Shadowing;
 use crate::config::File;
 use crate::flow_api::Roles;
 use crate::gateway::{
-    BesideFlowable, FlowDoor, Front, Gateway, Health, LocalGroups, LocalLogins, Logins, Native, UpstreamGroups, UpstreamLogins,
+    BesideFlowable, FlowDoor, Front, Gateway, Health, LocalGroups, LocalLogins, Logins, Native, UpstreamGroups,
+    UpstreamLogins,
 };
 use crate::metrics::Metrics;
 

@@ -64,7 +64,7 @@ fn credentials<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a str> {
 }
 
 /// The name and password of a Basic login.
-fn basic_login(headers: &HeaderMap) -> Option<(String, String)> {
+pub fn basic_login(headers: &HeaderMap) -> Option<(String, String)> {
     let login = String::from_utf8(BASE64_STANDARD.decode(credentials(headers, "Basic")?).ok()?).ok()?;
     login.split_once(':').map(|(name, password)| (name.to_owned(), password.to_owned()))
 }

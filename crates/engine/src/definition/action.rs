@@ -65,7 +65,8 @@ impl Definition {
     }
 
     pub fn failure_exit(&self, step: NodeIndex) -> Option<FlowIndex> {
-        let compensates = matches!(&self[step].kind, NodeKind::Action(action) if action.fallback == Fallback::Compensate);
+        let compensates =
+            matches!(&self[step].kind, NodeKind::Action(action) if action.fallback == Fallback::Compensate);
         self[step].outgoing.last().copied().filter(|_| compensates)
     }
 

@@ -73,7 +73,9 @@ impl Expression {
         };
         let result = match &self.root {
             Node::Text(_) | Node::Composite(_) => self.fill(&lookup, String::push_str).map(Value::from),
-            root => value(root, &lookup).and_then(|value| if value.is_null() { unfit(root, &value, "") } else { Ok(value) }),
+            root => {
+                value(root, &lookup).and_then(|value| if value.is_null() { unfit(root, &value, "") } else { Ok(value) })
+            }
         };
         result.map_err(|problem| Error::IllegalArgument(format!("Cannot evaluate {}: {problem}", self.source)))
     }
@@ -99,7 +101,9 @@ fn value(node: &Node, lookup: Lookup<'_>) -> Result<Value> {
         Node::Unary(Unary::Not, inner) => (!boolean(inner, value(inner, lookup)?)?).into(),
         Node::Unary(Unary::Negate, inner) => number(inner, &value(inner, lookup)?)?.negate().into(),
         Node::Unary(Unary::Empty, inner) => operators::is_empty(&value(inner, lookup)?).unwrap_or(false).into(),
-        Node::Choice(parts) => value(&parts[if boolean(&parts[0], value(&parts[0], lookup)?)? { 1 } else { 2 }], lookup)?,
+        Node::Choice(parts) => {
+            value(&parts[if boolean(&parts[0], value(&parts[0], lookup)?)? { 1 } else { 2 }], lookup)?
+        }
         Node::Binary(first, rest) => {
             let apply = |left, (operator, right): &(Binary, Node)| binary(*operator, (first, left), right, lookup);
             rest.iter().try_fold(value(first, lookup)?, apply)?

@@ -45,14 +45,33 @@ pub enum FlowCommand {
     /// Adds to the trail.
     Note(Note),
     /// Takes an action's job, or renews the lease on it. The outcome has the variables.
-    Take { job: Serial, worker: Name, until: Timestamp },
+    Take {
+        job: Serial,
+        worker: Name,
+        until: Timestamp,
+    },
     /// Counts even if the lease has lapsed, since the work is done.
-    Succeed { job: Serial, variables: Variables, next: Option<Name> },
-    Fail { job: Serial, worker: Name, message: String, severity: Severity, alerts: bool },
+    Succeed {
+        job: Serial,
+        variables: Variables,
+        next: Option<Name>,
+    },
+    Fail {
+        job: Serial,
+        worker: Name,
+        message: String,
+        severity: Severity,
+        alerts: bool,
+    },
     /// Moves the token and its job to a later action, which the job's holder has reached by itself.
-    Skip { job: Serial, to: NodeIndex },
+    Skip {
+        job: Serial,
+        to: NodeIndex,
+    },
     /// Gives a dead letter its attempts again.
-    Revive { job: Serial },
+    Revive {
+        job: Serial,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -14,17 +14,45 @@ const KIND: &str = "flow";
 #[serde(tag = "action", rename_all = "kebab-case", rename_all_fields = "camelCase")]
 pub enum Note {
     /// A request that may be repeated, with a hash of what it asked.
-    Requested { key: Name, digest: Name },
-    Claimed { step: Name, assignee: Name },
-    Completed { step: Name, next_step: Name },
-    TimedOut { step: Name, next_step: Name },
-    Reassigned { step: Name, assignee: Name },
-    AttemptFailed { step: Name, error: String },
+    Requested {
+        key: Name,
+        digest: Name,
+    },
+    Claimed {
+        step: Name,
+        assignee: Name,
+    },
+    Completed {
+        step: Name,
+        next_step: Name,
+    },
+    TimedOut {
+        step: Name,
+        next_step: Name,
+    },
+    Reassigned {
+        step: Name,
+        assignee: Name,
+    },
+    AttemptFailed {
+        step: Name,
+        error: String,
+    },
     /// The flow went on to the step's `onFailure`.
-    Failed { step: Name, next_step: Name },
-    Skipped { step: Name, next_step: Name },
-    DeadLettered { step: Name },
-    Retried { step: Name },
+    Failed {
+        step: Name,
+        next_step: Name,
+    },
+    Skipped {
+        step: Name,
+        next_step: Name,
+    },
+    DeadLettered {
+        step: Name,
+    },
+    Retried {
+        step: Name,
+    },
 }
 
 /// A note with who caused it, and when.

@@ -90,7 +90,8 @@ mod tests {
 
     #[test]
     fn json_comes_back_as_it_was_written() {
-        let text = r#"{"z":100.00,"a":[0.0000001,-0.10,12345678901234567890123456789012345.60,1E+400],"q\"":{"n":null}}"#;
+        let text =
+            r#"{"z":100.00,"a":[0.0000001,-0.10,12345678901234567890123456789012345.60,1E+400],"q\"":{"n":null}}"#;
         let value = Json::parse(text.as_bytes()).unwrap().to_untyped(Fractions::Decimal).unwrap();
         assert_eq!(Plain(&value).to_string(), text);
     }

@@ -76,7 +76,8 @@ fn definition_to_start<'r>(
     let tenant = &start.tenant;
     let found = match &start.by {
         StartBy::DefinitionId(id) => registry.definition(id).map(|definition| (definition, None)),
-        StartBy::Key(key) => (registry.stand_in(key, tenant).or_else(|| registry.latest(key, tenant))).map(|definition| (definition, None)),
+        StartBy::Key(key) => (registry.stand_in(key, tenant).or_else(|| registry.latest(key, tenant)))
+            .map(|definition| (definition, None)),
         StartBy::Message(name) => (registry.started_by(SubscriptionKind::Message, name, tenant).next())
             .map(|(definition, event)| (definition, Some(event.element.clone()))),
     };

@@ -46,14 +46,18 @@ impl Lane {
         let variables = lease.take(patience).await?.outcome.variables;
         let message = match Message::callback(&flow, &step, callback, &variables) {
             Ok(message) => message,
-            Err(problem) => return lease.fail(format!("The URL cannot be made: {problem}"), Severity::Final).await.map(|()| None),
+            Err(problem) => {
+                return lease.fail(format!("The URL cannot be made: {problem}"), Severity::Final).await.map(|()| None);
+            }
         };
         let (answer, is_healthy) = lease.send(message, patience).await;
         match answer.and_then(|body| message::read_answer(&body)) {
-            Ok((variables, next)) => match lease.commit(FlowCommand::Succeed { job: job.serial, variables, next }).await {
-                Err(Error::Engine(refusal)) => lease.fail(refusal.to_string(), Severity::Passing).await?,
-                result => drop(result?),
-            },
+            Ok((variables, next)) => {
+                match lease.commit(FlowCommand::Succeed { job: job.serial, variables, next }).await {
+                    Err(Error::Engine(refusal)) => lease.fail(refusal.to_string(), Severity::Passing).await?,
+                    result => drop(result?),
+                }
+            }
             Err(problem) => lease.fail(problem, Severity::Passing).await?,
         }
         Ok(Some(is_healthy))
@@ -69,7 +73,9 @@ impl Lease<'_> {
             None => (Ok(Bytes::new()), true),
         };
         match answer {
-            Ok(_) => drop(self.commit(FlowCommand::Succeed { job: self.job.serial, variables: Vec::new(), next: None }).await?),
+            Ok(_) => drop(
+                self.commit(FlowCommand::Succeed { job: self.job.serial, variables: Vec::new(), next: None }).await?,
+            ),
             Err(problem) => self.fail(problem, Severity::Passing).await?,
         }
         Ok(Some(health))
@@ -84,7 +90,10 @@ impl Lease<'_> {
     async fn send(&self, message: Message, patience: Duration) -> (Result<Bytes, String>, bool) {
         let Lane { runtime, settings, client, host, .. } = self.lane;
         let outgoing = message.seal(self.job, runtime.now(), settings.signer.as_ref(), patience);
-        match timeout(patience, client.exchange(&outgoing)).await.unwrap_or_else(|_| Err(Failure::TimedOut(host.clone()))) {
+        match timeout(patience, client.exchange(&outgoing))
+            .await
+            .unwrap_or_else(|_| Err(Failure::TimedOut(host.clone())))
+        {
             Ok(answer) if answer.status().is_success() => (Ok(answer.into_body()), true),
             Ok(answer) => {
                 let status = answer.status();
@@ -97,14 +106,17 @@ impl Lease<'_> {
 
     async fn fail(&self, message: String, severity: Severity) -> Result<(), Error> {
         let (job, alerts) = (self.job.serial, self.lane.settings.alerts.is_some());
-        let fail = |message, severity| FlowCommand::Fail { job, worker: self.worker.clone(), message, severity, alerts };
+        let fail =
+            |message, severity| FlowCommand::Fail { job, worker: self.worker.clone(), message, severity, alerts };
         let applied = match self.commit(fail(message.clone(), severity)).await {
             Err(Error::Engine(cause)) => self.commit(fail(format!("{message}; then: {cause}"), Severity::Stuck)).await,
             applied => applied,
         }?;
         match applied.snapshot.jobs.get(job).filter(|row| row.retries > 0) {
             Some(_) => tracing::debug!(job = %self.job, error = message, "a callback failed, and will be tried again"),
-            None => tracing::warn!(instance = %self.job.tree, job = %self.job, error = message, "a callback has failed for good"),
+            None => {
+                tracing::warn!(instance = %self.job.tree, job = %self.job, error = message, "a callback has failed for good")
+            }
         }
         Ok(())
     }

@@ -109,7 +109,8 @@ pub fn read_answer(body: &[u8]) -> Result<(Variables, Option<Name>), String> {
         return Ok(Default::default());
     }
     let json = Json::parse(body).map_err(|error| format!("The answer is {error}"))?;
-    let variables = json.get(VARIABLES).map(variables_of).transpose().map_err(|problem| format!("In the answer, {problem}"))?;
+    let variables =
+        json.get(VARIABLES).map(variables_of).transpose().map_err(|problem| format!("In the answer, {problem}"))?;
     let next = match json.get(NEXT_STEP) {
         None | Some(Json::Null) => None,
         Some(Json::String(step)) => Some(step.clone()),

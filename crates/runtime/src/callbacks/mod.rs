@@ -38,7 +38,11 @@ pub struct Webhook(Url, Host);
 
 impl CallbackSettings {
     pub fn new(secret: Option<&str>, alerts: Option<Webhook>, calls_per_host: NonZeroUsize) -> Self {
-        Self { signer: secret.map(|secret| hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes())), alerts, calls_per_host }
+        Self {
+            signer: secret.map(|secret| hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes())),
+            alerts,
+            calls_per_host,
+        }
     }
 }
 
@@ -71,7 +75,9 @@ impl Runtime {
                         }
                         open(format!("{CALLBACK_TOPIC}{name}").into(), host);
                     }
-                    None => tracing::warn!(host = name, "a flow's callbacks wait for a worker with --allow-host {name}"),
+                    None => {
+                        tracing::warn!(host = name, "a flow's callbacks wait for a worker with --allow-host {name}")
+                    }
                 },
                 Err(error) => {
                     tracing::debug!(%error, "cannot read the flows");
@@ -83,7 +89,11 @@ impl Runtime {
     }
 
     /// A host that some flow calls and that is not yet among `hosts`.
-    async fn new_host(&self, versions: &mut HashSet<Name>, hosts: &mut HashSet<String>) -> Result<Option<String>, Error> {
+    async fn new_host(
+        &self,
+        versions: &mut HashSet<Name>,
+        hosts: &mut HashSet<String>,
+    ) -> Result<Option<String>, Error> {
         for version in self.registry().flows().filter(|version| !version.is_from(Origin::Library)) {
             if !versions.contains(&version.id) {
                 let model = self.model(&version.id).await?;

@@ -55,7 +55,9 @@ impl Runtime {
             if rows.is_empty() {
                 break;
             }
-            for (row, snapshot) in rows.iter().zip(self.read_all(rows.iter().map(|row| row.tree).collect::<Vec<_>>()).await?) {
+            for (row, snapshot) in
+                rows.iter().zip(self.read_all(rows.iter().map(|row| row.tree).collect::<Vec<_>>()).await?)
+            {
                 match self.flow_of(snapshot, Vec::new()).await?.filter(|flow| inbox.holds(flow, row.serial)) {
                     Some(_) if skipped < start => skipped += 1,
                     flow => page.extend(flow.map(|flow| (flow, row.serial))),

@@ -58,7 +58,11 @@ impl Input {
     pub(super) fn digest(&self, subject: &str) -> Name {
         let mut sorted = self.variables.clone();
         sorted.sort_by(|(a, _), (b, _)| a.cmp(b));
-        super::digest_text(&[subject, &PlainMembers(&sorted).to_string(), self.next_step.as_deref().unwrap_or_default()])
+        super::digest_text(&[
+            subject,
+            &PlainMembers(&sorted).to_string(),
+            self.next_step.as_deref().unwrap_or_default(),
+        ])
     }
 }
 

@@ -96,7 +96,9 @@ fn checked_id(id: &str) -> Result<&str, Error> {
         return refuse(EngineError::IllegalArgument, message);
     }
     match RowId::parse(id) {
-        Some(_) => refuse(EngineError::IllegalArgument, "A flowId cannot be a version 8 UUID, as flowshift's own ids are"),
+        Some(_) => {
+            refuse(EngineError::IllegalArgument, "A flowId cannot be a version 8 UUID, as flowshift's own ids are")
+        }
         None => Ok(id),
     }
 }

@@ -91,7 +91,8 @@ impl Flow {
     pub fn waiting(&self) -> Vec<Waiting<'_>> {
         let is_step = |job: &Job| matches!(&job.kind, JobKind::External { topic } if **topic != *ALERT_TOPIC);
         let actions = self.snapshot.jobs.iter().filter(|(_, job)| is_step(job));
-        let mut waiting: Vec<_> = self.snapshot.tasks.iter().map(|(serial, task)| Waiting::Manual(serial, task)).collect();
+        let mut waiting: Vec<_> =
+            self.snapshot.tasks.iter().map(|(serial, task)| Waiting::Manual(serial, task)).collect();
         waiting.extend(actions.map(|(serial, job)| Waiting::Action(serial, job)));
         waiting.sort_by_key(|(Waiting::Manual(serial, _) | Waiting::Action(serial, _))| *serial);
         waiting

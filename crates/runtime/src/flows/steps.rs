@@ -30,11 +30,14 @@ impl Actor {
             Party::Group(group) => self.groups.contains(group),
             Party::Nobody => false,
         };
-        let has_part = task.assignee.as_ref().map_or_else(|| candidates(tree, serial).any(is_candidate), |a| self.is(a));
+        let has_part =
+            task.assignee.as_ref().map_or_else(|| candidates(tree, serial).any(is_candidate), |a| self.is(a));
         let step = task.element.as_deref().unwrap_or_default();
         match has_part || self.is_service {
             true => Ok(()),
-            false if task.assignee.is_some() => Err(EngineError::Forbidden(format!("The step '{step}' is someone else's"))),
+            false if task.assignee.is_some() => {
+                Err(EngineError::Forbidden(format!("The step '{step}' is someone else's")))
+            }
             false => Err(EngineError::Forbidden(format!("{} is no candidate for the step '{step}'", self.name))),
         }
     }
@@ -43,7 +46,8 @@ impl Actor {
 impl Runtime {
     /// `flow` must come from [`Runtime::find_flow`], since its past shows whether this is a repeat.
     pub async fn complete_step(&self, flow: Flow, step: &str, actor: &Actor, input: Input) -> Result<Flow, Error> {
-        let request = input.idempotency_key.as_ref().map(|key| (digest_text(&[&actor.name, step, key]), input.digest(step)));
+        let request =
+            input.idempotency_key.as_ref().map(|key| (digest_text(&[&actor.name, step, key]), input.digest(step)));
         let is_repeat = |flow: &Flow| request.as_ref().map_or(Ok(false), |(key, digest)| flow.was_asked(key, digest));
         if is_repeat(&flow)? {
             return Ok(flow);
@@ -52,7 +56,8 @@ impl Runtime {
         let transient = input.next_step.map(|next| (NEXT_STEP.into(), next.into())).into_iter().collect();
         let completion = Completion { variables: input.variables, transient, ..Completion::default() };
         let noted = request.clone().map(|(key, digest)| note(Note::Requested { key, digest }));
-        let command = Command::All(noted.into_iter().chain([Command::Task(task, TaskCommand::Complete(completion))]).collect());
+        let command =
+            Command::All(noted.into_iter().chain([Command::Task(task, TaskCommand::Complete(completion))]).collect());
         let decide = |tree: &Snapshot| {
             actor.require_part_in(tree, task, tree.tasks.get(task).ok_or_else(|| not_waiting(step))?)?;
             Ok(command.clone())
@@ -106,7 +111,9 @@ impl Runtime {
         match flow.waiting().into_iter().find(|waiting| waiting.step() == step) {
             Some(_) if flow.status == Status::Suspended => refuse(EngineError::Conflict, "The flow is suspended"),
             Some(Waiting::Manual(task, _)) => Ok(task),
-            Some(Waiting::Action(..)) => refuse(EngineError::Conflict, format!("The step '{step}' completes by itself")),
+            Some(Waiting::Action(..)) => {
+                refuse(EngineError::Conflict, format!("The step '{step}' completes by itself"))
+            }
             None if self.model(&flow.definition.id).await?.definition.find_node(step).is_none() => {
                 refuse(EngineError::NotFound, format!("The flow '{}' has no step '{step}'", flow.definition.key))
             }

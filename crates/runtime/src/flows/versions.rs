@@ -158,6 +158,8 @@ fn share_for(registry: &Registry, favoured: &DefinitionRecord, percent: u8) -> R
     let others = registry.flow_versions(key, tenant).rev().map(|other| other.version);
     match established.into_iter().chain(others).find(|other| *other != version) {
         Some(otherwise) => Ok(Split { version, percent, otherwise }),
-        None => refuse(EngineError::IllegalArgument, format!("The flow '{key}' has no other version to share starts with")),
+        None => {
+            refuse(EngineError::IllegalArgument, format!("The flow '{key}' has no other version to share starts with"))
+        }
     }
 }

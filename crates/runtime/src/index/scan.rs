@@ -74,7 +74,8 @@ impl Runtime {
     /// One range for each shard and term, with the length of its members' prefix.
     fn ranges(&self, selection: &Selection, filing: Filing) -> Vec<(Range, usize)> {
         let registry = self.registry();
-        let is_meant = |tenant: &&Name| self.sees(tenant) && selection.tenant.as_ref().is_none_or(|only| only == *tenant);
+        let is_meant =
+            |tenant: &&Name| self.sees(tenant) && selection.tenant.as_ref().is_none_or(|only| only == *tenant);
         let mut ranges = Vec::new();
         for (position, term) in selection.terms.iter().enumerate() {
             let is_repeat = selection.terms[..position].contains(term);

@@ -95,7 +95,11 @@ impl<C: Context> Steps<C> {
     }
 
     /// Compensates once the last step has used up its attempts. The flow then fails. A `retry` after this is the handler's.
-    pub fn on_failure<F>(self, name: impl Into<String>, handler: impl Fn(C, Failure) -> F + Send + Sync + 'static) -> Self
+    pub fn on_failure<F>(
+        self,
+        name: impl Into<String>,
+        handler: impl Fn(C, Failure) -> F + Send + Sync + 'static,
+    ) -> Self
     where
         F: Future<Output = Result<C, StepError>> + Send + 'static,
     {

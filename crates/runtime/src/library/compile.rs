@@ -103,7 +103,10 @@ impl<C: 'static> Writer<C> {
         let (id, keeps_context) = (Name::from(name), handler.is_some() || !waits.is_empty());
         let on_failure = Some(handler.map_or_else(|| REJECT.into(), |handler| self.step(*handler, REJECT.into())));
         let body = Body::Step { name: id.clone(), closure, keeps_context, next: NodeIndex(0) };
-        self.add(Written { id, kind: "code", next: vec![after], backoff: waits, on_failure, ..Written::default() }, body)
+        self.add(
+            Written { id, kind: "code", next: vec![after], backoff: waits, on_failure, ..Written::default() },
+            body,
+        )
     }
 
     fn choice(&mut self, choice: Choice<C>, after: Name) -> Result<Name, Error> {

@@ -1,9 +1,9 @@
 //! Between a typed context and the variables that the engine stores.
 
+use flowshift_engine::Name;
 use flowshift_engine::command::Variables;
 use flowshift_engine::flow::{FAILURE, Plain, PlainMembers};
 use flowshift_engine::value::Json;
-use flowshift_engine::Name;
 use serde_json::{Map, Value};
 
 use super::{Context, Error, Failure};
@@ -21,7 +21,9 @@ pub(super) struct Changes {
 impl Fields {
     pub fn of(context: &impl Context) -> Result<Self, Error> {
         match serde_json::to_value(context).map_err(unfit)? {
-            Value::Object(fields) if fields.contains_key(FAILURE) => Err(unfit(format!("{FAILURE} is a reserved name"))),
+            Value::Object(fields) if fields.contains_key(FAILURE) => {
+                Err(unfit(format!("{FAILURE} is a reserved name")))
+            }
             Value::Object(fields) => Ok(Self(fields)),
             Value::Null => Ok(Self(Map::new())),
             _ => Err(unfit("it must be a struct with named fields, or a map")),
@@ -34,7 +36,8 @@ impl Fields {
 
     /// Only what has changed is written, so that parallel branches keep each other's work.
     pub fn changes_since(mut self, before: &Self) -> Result<Changes, Error> {
-        let removed = before.0.keys().filter(|name| !self.0.contains_key(*name)).map(|name| name.as_str().into()).collect();
+        let removed =
+            before.0.keys().filter(|name| !self.0.contains_key(*name)).map(|name| name.as_str().into()).collect();
         self.0.retain(|name, value| before.0.get(name) != Some(value));
         Ok(Changes { written: self.into_variables()?, removed })
     }

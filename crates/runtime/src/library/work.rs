@@ -35,7 +35,9 @@ impl<C: Context> Run<C> {
     pub(super) async fn work_on(self: Arc<Self>, job: Serial) -> Result<Serial, Error> {
         match self.attempt(job).await {
             // Another process has the job, or the flow has ended meanwhile.
-            Ok(()) | Err(Error::Runtime(RuntimeError::Engine(EngineError::Conflict(_) | EngineError::NotFound(_)))) => Ok(job),
+            Ok(()) | Err(Error::Runtime(RuntimeError::Engine(EngineError::Conflict(_) | EngineError::NotFound(_)))) => {
+                Ok(job)
+            }
             Err(error) => Err(error),
         }
     }
@@ -62,7 +64,8 @@ impl<C: Context> Run<C> {
             Ok(next) => Command::Flow(FlowCommand::Succeed { job, variables: Vec::new(), next }),
             Err(message) => fail(message, Severity::Passing),
         };
-        let changes = context.map_or_else(|| Ok(Changes::default()), |context| Fields::of(&context)?.changes_since(&before));
+        let changes =
+            context.map_or_else(|| Ok(Changes::default()), |context| Fields::of(&context)?.changes_since(&before));
         let refusal = match changes {
             Ok(changes) => {
                 let decide = |tree: &crate::Snapshot| {
@@ -103,10 +106,14 @@ impl<C: Context> Run<C> {
                 }
                 Body::Choice(arms) => {
                     let arm = catch_unwind(AssertUnwindSafe(|| arms.iter().find(|(applies, _)| applies(&context))));
-                    let Ok(Some((_, arm))) = arm else { return Reached { node, context: None, result: Err(PANICKED.into()) } };
+                    let Ok(Some((_, arm))) = arm else {
+                        return Reached { node, context: None, result: Err(PANICKED.into()) };
+                    };
                     (program.graph.find_node(arm), Some(arm))
                 }
-                Body::Gateway => return Reached { node, context: None, result: Err("a gateway has no closure".into()) },
+                Body::Gateway => {
+                    return Reached { node, context: None, result: Err("a gateway has no closure".into()) };
+                }
             };
             let is_code = |next: &NodeIndex| !matches!(program.bodies.get(next.0 as usize), None | Some(Body::Gateway));
             match next.filter(is_code) {
@@ -128,7 +135,9 @@ impl<C: Context> Run<C> {
             let writer = writer.and_then(|(_, row)| program.graph.find_node(row.value.as_str()?));
             if let Some(rival) = writer.filter(|writer| !program.precedes(*writer, node)) {
                 let rival = &program.graph[rival].id;
-                return Err(EngineError::Failed(format!("'{name}' is also written by the parallel branch of '{rival}'")));
+                return Err(EngineError::Failed(format!(
+                    "'{name}' is also written by the parallel branch of '{rival}'"
+                )));
             }
             variables.push((mark, Value::from(program.graph[node].id.clone())));
         }
@@ -142,7 +151,9 @@ impl<C: Context> Run<C> {
     async fn lease(&self, job: Serial) -> Result<Applied, RuntimeError> {
         let runtime = &self.runner.runtime;
         let until = runtime.now().plus_millis(i64::try_from(self.runner.lease.as_millis()).unwrap_or(i64::MAX));
-        runtime.execute(self.tree, Command::Flow(FlowCommand::Take { job, worker: self.worker.clone(), until }), None).await
+        runtime
+            .execute(self.tree, Command::Flow(FlowCommand::Take { job, worker: self.worker.clone(), until }), None)
+            .await
     }
 
     /// A renewal that fails shows at the commit.

@@ -60,7 +60,11 @@ impl Registry {
     }
 
     /// Oldest first.
-    pub fn flow_versions(&self, key: &str, tenant: &str) -> impl DoubleEndedIterator<Item = &Arc<DefinitionRecord>> + use<'_> {
+    pub fn flow_versions(
+        &self,
+        key: &str,
+        tenant: &str,
+    ) -> impl DoubleEndedIterator<Item = &Arc<DefinitionRecord>> + use<'_> {
         self.template(key, tenant).into_iter().flat_map(|template| template.versions.values())
     }
 

@@ -43,7 +43,11 @@ pub enum Change {
     /// Since when gateways have run with no upstream; `None` once one has an upstream again.
     Retired(Option<Timestamp>),
     /// `None` sends every start of a JSON flow to its latest version.
-    FlowSplit { key: Name, tenant: Name, split: Option<Split> },
+    FlowSplit {
+        key: Name,
+        tenant: Name,
+        split: Option<Split>,
+    },
 }
 
 /// How far the migration has ever gone. Each stage costs the gateway more work, so it is announced before it begins.

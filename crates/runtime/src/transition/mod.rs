@@ -151,7 +151,9 @@ impl Runtime {
     ) -> Result<Option<Applied>, Error> {
         loop {
             match attempt.apply(&mut Arc::make_mut(&mut snapshot).tree, &Sealed) {
-                Ok(applied) => return self.commit(turn.map(|turn| &**turn), place, snapshot, applied, attempt.user.as_ref()).await,
+                Ok(applied) => {
+                    return self.commit(turn.map(|turn| &**turn), place, snapshot, applied, attempt.user.as_ref()).await;
+                }
                 Err(EngineError::Needs(Need::Definition(id))) => attempt.load(&id).await?,
                 Err(EngineError::Needs(Need::Outside)) => {
                     return Box::pin(self.run_leased(turn.cloned(), place.clone(), snapshot, attempt)).await;

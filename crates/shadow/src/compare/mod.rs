@@ -127,7 +127,10 @@ impl Pair<'_> {
         }
         let parting = self.flowable.path.as_deref().and_then(|path| {
             let (path, visits) = (self.comparable(path), self.comparable(self.native.visits()));
-            path::parting(Walk { model: &self.model.deployed, path: &path }, Walk { model: &self.model.native, path: &visits })
+            path::parting(
+                Walk { model: &self.model.deployed, path: &path },
+                Walk { model: &self.model.native, path: &visits },
+            )
         });
         let mut found = Vec::new();
         self.variables(&mut found, parting.is_some());

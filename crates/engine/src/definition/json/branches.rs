@@ -58,7 +58,11 @@ impl Tracer<'_> {
             // With one branch there is nothing to join: the token goes on in its lane, beside the background.
             let forks = step.role == Role::Fork && step.next.len() > 1;
             for target in step.targets() {
-                if forks { self.open_lane(Some(position), position, target) } else { self.follow(position, lane, target) }?;
+                if forks {
+                    self.open_lane(Some(position), position, target)
+                } else {
+                    self.follow(position, lane, target)
+                }?;
             }
             step.background.iter().try_for_each(|&target| self.open_lane(None, position, target))?;
         }
@@ -110,11 +114,15 @@ impl Tracer<'_> {
         let outer = &self.lanes[self.lane_of[fork].unwrap_or(MAIN_LANE)];
         let awaited = self.join_of.get(&fork).copied();
         match (awaited.or(outer.join).map(|join| &self.steps[join].id), lane.ends_at) {
-            (Some(join), Some(step)) => Err((step, format!("this branch ends while '{join}' waits for it: lead it there"))),
+            (Some(join), Some(step)) => {
+                Err((step, format!("this branch ends while '{join}' waits for it: lead it there")))
+            }
             (Some(join), None) if lane.join.is_none() && awaited.is_some() => {
                 Err((fork, format!("one of these branches never reaches the join '{join}'")))
             }
-            (None, Some(_)) if outer.fork.is_some() => Err((fork, "a parallel step within a branch needs a join".into())),
+            (None, Some(_)) if outer.fork.is_some() => {
+                Err((fork, "a parallel step within a branch needs a join".into()))
+            }
             _ => Ok(()),
         }
     }

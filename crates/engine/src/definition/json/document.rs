@@ -137,7 +137,11 @@ impl<'t> Object<'t> {
         let id: Name = self.require("id", "text", findings)?;
         let is_plain = id.chars().all(|letter| letter.is_alphanumeric() || "-_.".contains(letter));
         if !is_plain || !(1..=LONGEST_ID).contains(&id.chars().count()) {
-            self.refuse("id", format!("the id {id:?} must be 1 to {LONGEST_ID} letters, digits, '-', '_' or '.'"), findings);
+            self.refuse(
+                "id",
+                format!("the id {id:?} must be 1 to {LONGEST_ID} letters, digits, '-', '_' or '.'"),
+                findings,
+            );
         }
         Some(id)
     }

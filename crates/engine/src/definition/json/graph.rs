@@ -29,7 +29,8 @@ pub fn build(document: &Document<'_>, steps: Vec<Step<'_>>, lanes: &Lanes) -> De
     let (line, count) = (document.head.line, steps.len() as u32);
     let roles = steps.iter().map(|step| step.role).collect();
     let (nodes, flows, funnels) = Default::default();
-    let mut builder = Builder { nodes, flows, lanes, roles, funnels, end: NodeIndex(count), reject: NodeIndex(count + 1) };
+    let mut builder =
+        Builder { nodes, flows, lanes, roles, funnels, end: NodeIndex(count), reject: NodeIndex(count + 1) };
     let mut exits = Vec::with_capacity(steps.len());
     for Step { source, id, name, kind, condition, next, background, on_failure, timeout, .. } in steps {
         let node = builder.node(id, source.line, kind);
@@ -79,13 +80,15 @@ impl Builder<'_> {
 
     fn time_out(&mut self, step: NodeIndex, Timeout { after, then }: Timeout) {
         let (id, line) = (self.nodes[step.0 as usize].id.clone(), self.nodes[step.0 as usize].line);
-        let trigger = Trigger::Timer(Timer { kind: TimerKind::Duration, value: Expression::literal(&after), end_date: None });
+        let trigger =
+            Trigger::Timer(Timer { kind: TimerKind::Duration, value: Expression::literal(&after), end_date: None });
         let event = BoundaryEvent { attached_to: step, interrupting: matches!(then, Escalation::Next(_)), trigger };
         let timer = self.node(format!("{id}{ADDED}timeout").into(), line, NodeKind::Boundary(event));
         match then {
             Escalation::Next(target) => drop(self.lead(timer, step, target)),
             Escalation::Assignee(assignee) => {
-                let action = Action { work: Work::Reassign(assignee), waits: Vec::new(), fallback: Fallback::DeadLetter };
+                let action =
+                    Action { work: Work::Reassign(assignee), waits: Vec::new(), fallback: Fallback::DeadLetter };
                 let reassign = self.node(format!("{id}{ADDED}reassign").into(), line, NodeKind::Action(action.into()));
                 self.flow(timer, reassign);
             }
@@ -142,7 +145,17 @@ impl Builder<'_> {
     fn flow(&mut self, source: NodeIndex, target: NodeIndex) -> FlowIndex {
         let (index, line) = (self.flows.len() as u32, self.nodes[source.0 as usize].line);
         let (id, listeners) = (format!("{ADDED}{index}").into(), Vec::new());
-        self.flows.push(Flow { id, name: None, label: None, line, source, target, condition: None, skip: None, listeners });
+        self.flows.push(Flow {
+            id,
+            name: None,
+            label: None,
+            line,
+            source,
+            target,
+            condition: None,
+            skip: None,
+            listeners,
+        });
         FlowIndex(index)
     }
 }

@@ -33,7 +33,8 @@ pub fn read_flow(bytes: &[u8], dialect: Dialect) -> Model {
     });
     let Some(definition) = definition else { return Model::new(Vec::new(), findings) };
     let (needs, findings) = (needs(&definition), findings.into_sorted());
-    let process = Process { definition: Arc::new(definition), verdict: Verdict::Native, findings, outer_cause: None, needs };
+    let process =
+        Process { definition: Arc::new(definition), verdict: Verdict::Native, findings, outer_cause: None, needs };
     Model::new(vec![process], Findings::default())
 }
 

@@ -98,7 +98,11 @@ pub fn check<'d>(document: &'d Document<'d>, dialect: Dialect, findings: &mut Fi
         match targets.entry(id).or_insert(Target::Step(position)) {
             Target::Step(first) if *first == position => {}
             Target::Step(_) => step.refuse("id", "another step has this id", findings),
-            _ => step.refuse("id", format!("'{id}' is a built-in ending: name it in next, and give it no step"), findings),
+            _ => step.refuse(
+                "id",
+                format!("'{id}' is a built-in ending: name it in next, and give it no step"),
+                findings,
+            ),
         }
     }
     let read = |source| Reader { source, targets: &targets, dialect, findings }.step();
@@ -154,7 +158,9 @@ impl<'d> Reader<'d, '_> {
         let (member, problem) = match count {
             0 => ("next", "next must name a step, or 'end' or 'reject'"),
             _ if kind == "decision" && !source.has("condition") => ("type", "a decision needs a condition"),
-            1 | 3.. if source.has("condition") => ("next", "with a condition, next must be two: for true and for false"),
+            1 | 3.. if source.has("condition") => {
+                ("next", "with a condition, next must be two: for true and for false")
+            }
             2.. if kind == "join" => ("next", "a join has one next step: let that be a decision or a parallel step"),
             _ if skips && source.has("onFailure") => ("onFailure", "give either onFailure or skipOnFailure"),
             2.. if skips && !source.has("condition") => {
@@ -186,13 +192,16 @@ impl<'d> Reader<'d, '_> {
             Duration::Millis(millis) => format!("PT{}.{:03}S", millis.get() / 1000, millis.get() % 1000),
             Duration::Iso(text) => text,
         });
-        let is_duration = |text: &str| text.starts_with('P') && time::check_timer(TimerKind::Duration, text, self.dialect).is_ok();
+        let is_duration =
+            |text: &str| text.starts_with('P') && time::check_timer(TimerKind::Duration, text, self.dialect).is_ok();
         if after.as_deref().is_some_and(|after| !is_duration(after)) {
             return self.refuse("timeout", format!("timeout must be {expected}"));
         }
         let then = match source.require("onTimeout", "{\"next\": STEP} or {\"assignee\": USER}", self.findings)? {
             OnTimeout::Next(id) => Escalation::Next(self.target("onTimeout", &id)?),
-            OnTimeout::Assignee(user) => Escalation::Assignee(self.parse("onTimeout", &user, Expression::exact_template)?),
+            OnTimeout::Assignee(user) => {
+                Escalation::Assignee(self.parse("onTimeout", &user, Expression::exact_template)?)
+            }
         };
         Some(Timeout { after: after?, then })
     }
@@ -210,7 +219,8 @@ impl<'d> Reader<'d, '_> {
         let address: String = source.require("action", "a URL", self.findings)?;
         let url = self.parse("action", &address, Expression::exact_template)?;
         let Some(host) = host_of(&address).filter(|_| !authority(&address).contains(['@', '$', '\\'])) else {
-            return self.refuse("action", "action must be an http or https URL with no login, and no ${…} before its path");
+            return self
+                .refuse("action", "action must be an http or https URL with no login, and no ${…} before its path");
         };
         Some(self.action(Work::Callback(Callback { url, host, method: method?, timeout_millis }), &DEFAULT_BACKOFF))
     }
@@ -241,7 +251,10 @@ impl<'d> Reader<'d, '_> {
     }
 
     fn target(&mut self, member: &str, id: &str) -> Option<Target> {
-        self.targets.get(id).copied().or_else(|| self.refuse(member, format!("{member} names '{id}', which is no step")))
+        self.targets
+            .get(id)
+            .copied()
+            .or_else(|| self.refuse(member, format!("{member} names '{id}', which is no step")))
     }
 
     fn templates(&mut self, member: &str) -> Vec<Expression> {

@@ -36,7 +36,8 @@ impl Transition<'_> {
         let timer = &token.model[token.model[token.incoming[0]].source];
         let NodeKind::Boundary(timer) = &timer.kind else { return failed("Only a timeout can reassign a step") };
         let (step, assignee) = (&token.model[timer.attached_to].id, self.required_text(token.execution, assignee)?);
-        let waiting = self.children(self.parent(token.execution)?).filter(|(_, row)| row.element.as_ref() == Some(step));
+        let waiting =
+            self.children(self.parent(token.execution)?).filter(|(_, row)| row.element.as_ref() == Some(step));
         for task in serials(waiting.flat_map(|(execution, _)| self.tree.tasks.find(TaskKey::Execution(execution)))) {
             self.assign(task, Some(assignee.clone()))?;
         }
@@ -108,7 +109,8 @@ impl Transition<'_> {
 
     fn fall_back(&mut self, token: &Token, message: &str) -> Result {
         let step = token.id.clone();
-        let failure = Map::new(Order::Inserted, vec![("step".into(), step.clone().into()), ("message".into(), message.into())]);
+        let failure =
+            Map::new(Order::Inserted, vec![("step".into(), step.clone().into()), ("message".into(), message.into())]);
         self.set(token.execution, Access::Nearest, &FAILURE.into(), failure.into())?;
         self.drop_jobs(token.execution, |_| true);
         let compensation = token.model.failure_exit(token.index);

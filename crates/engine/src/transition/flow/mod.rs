@@ -5,12 +5,12 @@ mod action;
 use super::agenda::Step;
 use super::token::Token;
 use super::{Result, Transition, illegal};
+use crate::Name;
 use crate::definition::{FlowIndex, NodeKind};
 use crate::expr::Access;
 use crate::flow::{Deed, FlowCommand, NEXT_STEP, Note};
 use crate::state::Past;
 use crate::value::Value;
-use crate::Name;
 
 impl Transition<'_> {
     pub fn on_flow(&mut self, command: &FlowCommand) -> Result {
@@ -34,7 +34,9 @@ impl Transition<'_> {
         let exit = self.choose_exit(token, self.text_of(&choice)?.as_ref())?;
         let next_step = token.model.next_step(exit).clone();
         self.add_to_trail(match &token.kind {
-            NodeKind::Boundary(timeout) => Note::TimedOut { step: token.model[timeout.attached_to].id.clone(), next_step },
+            NodeKind::Boundary(timeout) => {
+                Note::TimedOut { step: token.model[timeout.attached_to].id.clone(), next_step }
+            }
             _ => Note::Completed { step: token.id.clone(), next_step },
         })?;
         self.leave_by(token, exit)
