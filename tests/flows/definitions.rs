@@ -51,7 +51,7 @@ async fn the_folder_is_loaded_whole_or_the_gateway_does_not_start() {
 
 /// The steps of a flow, and what `check` must say of them.
 const MISTAKES: [(&str, &str); 13] = [
-    (r#"{"id":"a","type":"manual","next":["end"],}"#, "line 2: this is not JSON"),
+    (r#"{"id":"a","type":"manual","next":["end"],}"#, "flow.json:2: rejected: this is not JSON"),
     (r#"{"id":"a","type":"manual","asignee":"x","next":["end"]}"#, "a manual step has no member 'asignee'"),
     (r#"{"id":"a","type":"manual","next":["end"],"next":["reject"]}"#, "next is given twice"),
     (r#"{"id":"end","type":"manual","next":["end"]}"#, "built-in ending"),

@@ -133,7 +133,8 @@ impl<'d> Reader<'d, '_> {
             "system" => (self.system()?, Role::Plain),
             "code" => (self.action(Work::Code, &[]), Role::Plain),
             "decision" => (NodeKind::ExclusiveGateway, Role::Plain),
-            "parallel" => (NodeKind::ParallelGateway, Role::Fork),
+            // Any node forks along its flows. A parallel gateway would also wait for every path that leads to it.
+            "parallel" => (NodeKind::Task, Role::Fork),
             _ => (NodeKind::ParallelGateway, Role::Join),
         };
         let on_failure: Option<String> = source.get("onFailure", "the id of a step", self.findings);
