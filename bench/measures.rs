@@ -3,6 +3,7 @@
 mod flows;
 mod footprint;
 mod import;
+mod library;
 mod pass_through;
 mod queries;
 mod replay;
@@ -28,6 +29,7 @@ pub async fn run(bench: &Bench, measure: Measure) {
         Measure::PassThrough => pass_through::compare(bench).await,
         Measure::Transitions => transitions::compare(bench).await,
         Measure::Footprint => footprint::compare(bench).await,
+        Measure::Library => library::compare(bench.options.seconds).await,
         Measure::Import => import::compare(bench).await,
         Measure::Queries => queries::compare(bench).await,
     }

@@ -71,6 +71,8 @@ pub enum Measure {
     Footprint,
     /// A live import beside bare suspension, and its path from SQL to Redis alone
     Import,
+    /// A step of an in-process flow of closures, at 1,000 and 100,000 steps
+    Library,
     /// Inbox and history queries over very many open tasks
     Queries,
 }

@@ -12,7 +12,8 @@ async fn the_walk_through_prints_what_the_page_says() {
     let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
     let script: String = blocks.filter(|block| block.contains("curl")).collect();
     let script = script.replace("127.0.0.1:9000", archive.address()).replace("app:secret", flowshift_harness::LOGIN);
-    let script = script.replace("http://127.0.0.1:8080", site.gateway.client().origin()).replace("\"app\"", "\"rest-admin\"");
+    let script =
+        script.replace("http://127.0.0.1:8080", site.gateway.client().origin()).replace("\"app\"", "\"rest-admin\"");
 
     let mut shell = tokio::process::Command::new("sh");
     let output = shell.args(["-ec", &script]).env("no_proxy", "*").output().await.unwrap();

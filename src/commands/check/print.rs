@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::{self, Write};
 
-use flowshift_engine::definition::{Finding, FindingKind, Verdict};
+use flowshift_engine::definition::{Code, Finding, FindingKind, Verdict};
 
 use super::report::{Process, Report, Summary};
 
@@ -15,7 +15,9 @@ pub fn json(output: &mut impl Write, report: &Report) -> io::Result<()> {
 pub fn text(output: &mut impl Write, report: &Report) -> io::Result<()> {
     for file in &report.files {
         if !file.findings.is_empty() {
-            line(output, format_args!("{}: {}", file.file, verdict(Verdict::of(&file.findings))))?;
+            let is_flow = file.findings.iter().any(|finding| finding.code == Code::BadFlow);
+            let summary = if is_flow { "not a valid flow" } else { verdict(Verdict::of(&file.findings)) };
+            line(output, format_args!("{}: {summary}", file.file))?;
             findings(output, &file.file, &file.findings)?;
         }
         for process in &file.processes {

@@ -152,7 +152,9 @@ impl Runtime {
         loop {
             match attempt.apply(&mut Arc::make_mut(&mut snapshot).tree, &Sealed) {
                 Ok(applied) => {
-                    return self.commit(turn.map(|turn| &**turn), place, snapshot, applied, attempt.user.as_ref()).await;
+                    return self
+                        .commit(turn.map(|turn| &**turn), place, snapshot, applied, attempt.user.as_ref())
+                        .await;
                 }
                 Err(EngineError::Needs(Need::Definition(id))) => attempt.load(&id).await?,
                 Err(EngineError::Needs(Need::Outside)) => {
