@@ -150,7 +150,8 @@ async fn transitions_are_published_to_a_capped_stream() {
     let id = flows.start("loop", json!({"salary": "private"})).await;
     flows.complete(&id, "again&nextStep=end", "").await.expect(200);
 
-    let stream = site.redis.cli(&["XRANGE", "flow::{p0}:stream", "-", "+"]).await;
+    let key = site.redis.cli(&["KEYS", "flow:*:stream"]).await;
+    let stream = site.redis.cli(&["XRANGE", key.trim(), "-", "+"]).await;
     let entries: Vec<Value> = stream.lines().filter(|it| it.starts_with('{')).map(|it| it.parse().unwrap()).collect();
     let kinds =
         |entry: &Value| Value::from_iter(entry["events"].as_array().unwrap().iter().map(|it| it["type"].clone()));
@@ -165,5 +166,5 @@ async fn transitions_are_published_to_a_capped_stream() {
     assert!(!stream.contains("private"));
 
     join_all((0..300).map(|_| flows.start("loop", ""))).await;
-    assert!(site.redis.cli(&["XLEN", "flow::{p0}:stream"]).await.trim().parse::<u32>().unwrap() <= 110);
+    assert!(site.redis.cli(&["XLEN", key.trim()]).await.trim().parse::<u32>().unwrap() <= 110);
 }

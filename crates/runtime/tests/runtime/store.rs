@@ -36,6 +36,7 @@ pub fn commit(expected_revision: u64, mark: &str) -> Commit {
         delete: Vec::new(),
         unindex: Vec::new(),
         index: vec![(Shelf::Open, mark.into())],
+        published: None,
     }
 }
 
