@@ -213,7 +213,8 @@ impl<'d> Reader<'d, '_> {
             let known = METHODS.into_iter().find(|known| known.eq_ignore_ascii_case(&method));
             known.or_else(|| self.refuse("method", format!("method must be one of {}", METHODS.join(", "))))
         });
-        let timeout_millis = source.get("timeout", "milliseconds", self.findings).unwrap_or(DEFAULT_TIMEOUT_MILLIS);
+        let timeout_millis =
+            source.get("timeout", "whole milliseconds", self.findings).unwrap_or(DEFAULT_TIMEOUT_MILLIS);
         if !(1..=LONGEST_TIMEOUT_MILLIS).contains(&timeout_millis) {
             source.refuse("timeout", format!("timeout must be from 1 to {LONGEST_TIMEOUT_MILLIS} ms"), self.findings);
         }
