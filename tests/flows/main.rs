@@ -4,7 +4,6 @@ mod api;
 mod callbacks;
 mod definitions;
 mod library;
-mod stand_in;
 mod support;
 mod tenants;
 mod walk_through;
