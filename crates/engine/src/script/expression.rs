@@ -89,7 +89,13 @@ impl Translated {
     }
 
     fn converted(&self, by: &str) -> String {
-        if self.kind == Kind::Unknown { format!("(yield* $.{by}({}))", self.code) } else { self.code.clone() }
+        // Nashorn drops a unary plus before it converts to bits.
+        let code = if by == "bits" {
+            self.code.replace("+ (yield* $.primitive(", "+ (yield* $.bits(")
+        } else {
+            self.code.clone()
+        };
+        if self.kind == Kind::Unknown { format!("(yield* $.{by}({code}))") } else { code }
     }
 }
 

@@ -38,6 +38,8 @@ struct Changes {
     /// A mutation that may have moved or removed an object inside it.
     rearranged: usize,
     replaced: usize,
+    /// Another variable holds the same object, and would change with it.
+    is_shared: bool,
 }
 
 impl<'a> Host<'a> {
@@ -108,8 +110,11 @@ impl<'a> Host<'a> {
         if let Some(changed) = changed {
             let place = place.as_ref().ok_or_else(lost_track)?;
             place.refuse_cycle(self.scope, &arguments)?;
-            place.write(self.scope, changed)?;
             let changes = self.changes.entry(place.name().clone()).or_default();
+            if changes.is_shared {
+                return Err(Fault::unsupported("changing an object that two variables hold"));
+            }
+            place.write(self.scope, changed)?;
             changes.mutated = self.objects.len();
             if !appends && (overwrites || !name.starts_with("put")) {
                 changes.rearranged = self.objects.len();
@@ -123,6 +128,15 @@ impl<'a> Host<'a> {
 
     pub fn call_execution(&mut self, name: &str, arguments: Vec<Datum>) -> Result<Datum> {
         let member = Member::find(Holder::Execution, name, arguments.len()).ok_or_else(|| Fault::unsupported(name))?;
+        if let [Datum::Primitive(Value::String(name)), Datum::Java { handle, .. }] = &arguments[..]
+            && let (value, Some(source)) = &self.objects[*handle]
+            && is_container(value)
+            && source.name() != name
+        {
+            for holder in [name, source.name()] {
+                self.changes.entry(holder.clone()).or_default().is_shared = true;
+            }
+        }
         let arguments =
             arguments.into_iter().enumerate().map(|(position, argument)| match (position, member, argument) {
                 (0, _, Datum::Primitive(name @ Value::String(_))) => Ok(name),

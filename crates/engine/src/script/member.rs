@@ -134,6 +134,12 @@ impl<'a> Translator<'a> {
         };
         match Member::find(Holder::Execution, &method, arguments.len()) {
             None | Some(Member::Related(_)) => self.refuse(format!("execution.{name}")),
+            // What a void method gives depends on the operator.
+            Some(Member::SetVariable(_) | Member::RemoveVariable(_))
+                if matches!(self.peek(0), Token::Mark("-" | "*" | "/" | "%")) =>
+            {
+                self.unexpected()
+            }
             Some(_) => {
                 let code = format!("(yield ['execution', {}, {}])", Quoted(&method), array(&arguments));
                 Ok(Translated::new(Kind::Unknown, code))

@@ -152,17 +152,19 @@ fn node_argument(call: &Invocation, index: usize) -> Result<Json> {
 }
 
 fn put(this: &JsonObject, call: &mut Invocation) -> Result<Value> {
-    let Value::String(name) = call.value(0) else { return Err(Fault::unsupported("a name that is not a string")) };
     let result = set(this, call, overloaded_node(call, 1)?, Origin::Receiver)?;
     // This one overload returns the old member.
     if let Value::Json(_) = call.value(1) {
         call.origin = Origin::New;
-        return Ok(this.get(&name).cloned().into());
+        return Ok(this.get(call.text(0)?).cloned().into());
     }
     Ok(result)
 }
 
 fn set(this: &JsonObject, call: &mut Invocation, child: Json, origin: Origin) -> Result<Value> {
+    if call.text(0).is_err() {
+        return Err(Fault::unsupported("a JSON member named by anything but a string"));
+    }
     let changed = with_member(&Json::Object(this.clone()), &call.value(0), child.clone())?;
     Ok(finish(call, changed, child, origin))
 }
