@@ -178,7 +178,7 @@ fn compare_statuses(what: &str, theirs: &Answer, ours: &Answer) -> Result<(), En
     Err(End::Different { what, detail: format!("- {}\n+ {}\n", show(theirs), show(ours)) })
 }
 
-fn compare(what: &str, theirs: &str, ours: &str) -> Result<(), End> {
+pub fn compare(what: &str, theirs: &str, ours: &str) -> Result<(), End> {
     if theirs == ours {
         return Ok(());
     }

@@ -88,9 +88,19 @@ pub type FormProperties = Vec<(Name, Option<String>)>;
 pub enum InstanceCommand {
     Suspend,
     Activate,
-    Delete { reason: Option<Name> },
-    Update { name: Option<Name>, business_key: Option<Name> },
-    ChangeState { cancel: Vec<Name>, start: Vec<Name> },
+    Delete {
+        reason: Option<Name>,
+    },
+    Update {
+        name: Option<Name>,
+        business_key: Option<Name>,
+    },
+    ChangeState {
+        cancel: Vec<Name>,
+        start: Vec<Name>,
+    },
+    /// Fires the conditional events whose conditions hold.
+    EvaluateConditions,
 }
 
 #[derive(Clone, Debug)]

@@ -126,6 +126,16 @@ impl Dialect {
         self >= Self::V7
     }
 
+    /// The condition of a boundary or start event must give a Boolean. Before, anything else was false.
+    pub fn checks_event_conditions(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// An external worker task can map the variables that its worker gets and returns.
+    pub fn maps_worker_variables(self) -> bool {
+        self >= Self::V7
+    }
+
     /// An assignee set by updating a task becomes a participant of its instance.
     pub fn involves_updated_assignee(self) -> bool {
         self >= Self::V8

@@ -62,7 +62,7 @@ impl<'r> Converter<'r> {
             value: self.value(row, decode)?,
             created,
             updated: self.time(history.updated).unwrap_or(created),
-            revision: row.revision.map_or(0, |revision| (revision - 1).max(0) as u32),
+            revision: row.revision.map_or(1, |revision| revision.max(1) as u32),
         })
     }
 

@@ -15,6 +15,8 @@ pub struct Activity {
     pub concurrent: bool,
     /// `flowable:failedJobRetryTimeCycle`. Only service tasks have one.
     pub retry_cycle: Option<Expression>,
+    /// `flowable:jobCategory`.
+    pub job_category: Option<Expression>,
     pub skip: Option<Expression>,
     /// Left by one flow, which a condition or the caller picks, as the steps of a JSON flow are.
     pub single_exit: bool,

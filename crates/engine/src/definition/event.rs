@@ -1,6 +1,6 @@
 //! Events: what they wait for and what they throw.
 
-use super::{FormProperty, NodeIndex};
+use super::{FormProperty, NodeIndex, ResultVariable};
 use crate::Name;
 use crate::expr::Expression;
 
@@ -21,6 +21,9 @@ pub enum EndEvent {
     /// Throws its `errorRef` as written. Each process that it passes reads it with `Definition::error_code`.
     Error {
         code: Name,
+    },
+    Escalation {
+        code: Option<Name>,
     },
     Terminate {
         /// Ends the whole call tree.
@@ -45,12 +48,20 @@ pub enum Trigger {
     Message(Expression),
     Signal(Signal),
     Error(ErrorCatch),
+    /// Looked up from `escalationRef`. `None` catches every escalation.
+    Escalation {
+        code: Option<Name>,
+    },
+    Condition(Expression),
 }
 
 /// What an intermediate throw event does.
 #[derive(Debug)]
 pub enum Throw {
     Nothing,
+    Escalation {
+        code: Option<Name>,
+    },
     Signal {
         signal: Signal,
         /// Each receiver gets it through a job.
@@ -89,4 +100,6 @@ pub enum SignalScope {
 pub struct ErrorCatch {
     /// Looked up from `errorRef`. `None` catches every error.
     pub code: Option<Name>,
+    /// Receives the code.
+    pub variable: Option<ResultVariable>,
 }

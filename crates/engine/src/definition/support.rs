@@ -22,12 +22,30 @@ fn combinations(definition: &Definition, node: &Node) -> impl IntoIterator<Item 
         node.parent.is_some_and(|parent| matches!(definition[parent].kind, NodeKind::EventSubProcess));
     let (has_incoming, has_outgoing) = (!node.incoming.is_empty(), !node.outgoing.is_empty());
     let has_boundaries = !node.boundaries.is_empty();
+    let starts_on = |is_kind: fn(&Trigger) -> bool| {
+        node.scope.starts.iter().any(|&start| definition[start].kind.trigger().is_some_and(is_kind))
+    };
     [
         (has_incoming && matches!(kind, NodeKind::Start(_) | NodeKind::Boundary(_)), "a flow into this kind of event"),
         (node.activity.asynchronous_leave && kind.is_gateway(), "flowable:asyncLeave on a gateway"),
         (has_outgoing && matches!(kind, NodeKind::End(_)), "a flow out of an end event"),
         (has_boundaries && (kind.is_event() || kind.is_gateway()), "a boundary event on an event or a gateway"),
         (is_event_sub_process && (has_incoming || has_outgoing), "a flow into or out of an event sub-process"),
+        (
+            is_event_sub_process
+                && node.scope.starts.len() > 1
+                && starts_on(|it| matches!(it, Trigger::Escalation { .. })),
+            "an escalation beside other start events",
+        ),
+        (
+            // Flowable starts it from every sub-process above it, and from a multi-instance root.
+            is_event_sub_process
+                && starts_on(|it| matches!(it, Trigger::Condition(_)))
+                && node.parent.map(|parent| &definition[parent]).is_some_and(|around| {
+                    around.parent.is_some() || around.activity.multi_instance.is_some() || in_event_sub_process
+                }),
+            "a conditional event sub-process in a nested or multi-instance sub-process",
+        ),
         (is_event_sub_process && has_boundaries, "a boundary event on an event sub-process"),
         (is_event_sub_process && node.activity.multi_instance.is_some(), "a multi-instance event sub-process"),
         (
@@ -66,8 +84,13 @@ fn is_computed(expression: &Expression) -> bool {
 fn rival_error_handlers(definition: &Definition, scope: &Scope, findings: &mut Findings) {
     let mut codes = HashSet::new();
     for &start in scope.event_sub_processes.iter().flat_map(|&handler| &definition[handler].scope.starts) {
-        if matches!(definition[start].kind.trigger(), Some(Trigger::Error(catch)) if !codes.insert(&catch.code)) {
-            let message = "another event sub-process of this scope catches the same errors";
+        let (kind, code) = match definition[start].kind.trigger() {
+            Some(Trigger::Error(catch)) => ("errors", &catch.code),
+            Some(Trigger::Escalation { code }) => ("escalations", code),
+            _ => continue,
+        };
+        if !codes.insert((kind, code)) {
+            let message = format!("another event sub-process of this scope catches the same {kind}");
             findings.add(Code::UnsupportedCombination, &definition[start], message);
         }
     }

@@ -97,6 +97,10 @@ impl FieldTask {
 #[derive(Debug)]
 pub struct ExternalTask {
     pub topic: Expression,
+    /// What the worker sees, if that is not every variable.
+    pub inputs: Option<Vec<Mapping>>,
+    /// The worker's variables that are kept, with their new names. If there are none, all are kept.
+    pub outputs: Vec<(Name, Name)>,
 }
 
 #[derive(Debug)]

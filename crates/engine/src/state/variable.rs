@@ -15,7 +15,7 @@ pub struct Variable {
     pub value: Value,
     pub created: Timestamp,
     pub updated: Timestamp,
-    /// How many times the value was replaced.
+    /// Flowable's `REV_`: how many transitions have stored another value, the first included.
     pub revision: u32,
 }
 

@@ -6,7 +6,7 @@ use super::removal::Cause;
 use super::{Result, Transition, serials};
 use crate::definition::{Definition, Element};
 use crate::state::{Activity, Ending, LinkKey, Past, VariableKey};
-use crate::{Name, Serial};
+use crate::{HistoryLevel, Name, Serial};
 
 pub struct InstanceEnd {
     reason: Option<Name>,
@@ -17,6 +17,13 @@ impl Transition<'_> {
     /// The unfinished visit of an execution to the element where it stands.
     pub fn open_activity(&self, execution: Serial) -> Option<Serial> {
         self.open_activity_at(execution, self.execution(execution).ok()?.element.as_ref()?)
+    }
+
+    /// As [`Self::open_activity`], but a visit that ended in this transition will do.
+    pub fn latest_activity(&self, execution: Serial) -> Option<Serial> {
+        let element = self.execution(execution).ok()?.element.as_ref()?;
+        let finished = self.finished.get(&execution).filter(|(_, visited)| visited == element);
+        self.open_activity_at(execution, element).or(finished.map(|(activity, _)| *activity))
     }
 
     fn open_activity_at(&self, execution: Serial, element: &Name) -> Option<Serial> {
@@ -83,6 +90,9 @@ impl Transition<'_> {
 
     pub fn finish_activity(&mut self, serial: Serial, reason: Option<&Name>) {
         if let Some(row) = self.tree.activities.remove(serial) {
+            if self.context.history == HistoryLevel::Full {
+                self.finished.insert(row.execution, (serial, row.element.clone()));
+            }
             let ending = self.ending(row.assignee.as_ref(), reason);
             self.tree.past.push(Past::Activity { serial, row, ending });
         }

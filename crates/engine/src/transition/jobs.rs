@@ -30,7 +30,7 @@ impl Transition<'_> {
             due: None,
             retries: ATTEMPTS,
             exclusive: !(follows_model && token.activity.concurrent),
-            category: None,
+            category: self.text(token.execution, token.activity.job_category.as_ref())?,
             failure: None,
             lock: None,
             correlation: None,

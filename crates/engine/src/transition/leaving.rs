@@ -92,17 +92,20 @@ impl Transition<'_> {
 
     /// Whether a flow's condition holds. The default flow is never open on its own account.
     pub fn is_open(&mut self, token: &Token, index: FlowIndex) -> Result<bool> {
-        let holds = match &token.model[index].condition {
-            None => true,
-            Some(condition) => match self.evaluate(token.execution, condition)? {
-                Value::Boolean(holds) => holds,
-                other => {
-                    let (source, class) = (condition.source(), other.java_class());
-                    return failed(format!("condition expression returns non-Boolean: {source} ({class})"));
-                }
-            },
-        };
+        let condition = token.model[index].condition.as_ref();
+        let holds = condition.map_or(Ok(true), |condition| self.holds(token.execution, condition))?;
         Ok(holds && token.default_flow != Some(index))
+    }
+
+    /// `UelExpressionCondition`.
+    pub fn holds(&mut self, execution: Serial, condition: &Expression) -> Result<bool> {
+        match self.evaluate(execution, condition)? {
+            Value::Boolean(holds) => Ok(holds),
+            other => {
+                let (source, class) = (condition.source(), other.java_class());
+                failed(format!("condition expression returns non-Boolean: {source} ({class})"))
+            }
+        }
     }
 
     /// A skip expression counts only while a variable switches skipping on (`SkipExpressionUtil`).

@@ -58,6 +58,8 @@ struct Transition<'a> {
     /// Removed executions. Listeners and mappings still read their variables, which retire with the transition.
     removed: BTreeMap<Serial, Execution>,
     instance_ends: BTreeMap<Serial, InstanceEnd>,
+    /// Each execution's last finished activity, kept only for the details of full history.
+    finished: BTreeMap<Serial, (Serial, Name)>,
     transient: BTreeMap<(Serial, Name), Value>,
     variable_writes: usize,
     /// Roots of parallel multi-instance activities whose counters have taken their last value.
@@ -82,6 +84,7 @@ impl<'a> Transition<'a> {
             models: RefCell::default(),
             removed: BTreeMap::new(),
             instance_ends: BTreeMap::new(),
+            finished: BTreeMap::new(),
             transient: BTreeMap::new(),
             variable_writes: 0,
             frozen: BTreeSet::new(),

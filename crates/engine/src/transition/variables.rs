@@ -94,9 +94,9 @@ impl Transition<'_> {
     fn store(&mut self, holder: Serial, name: &Name, value: Value) -> Result<Serial> {
         let now = self.context.now;
         if let Some((serial, _)) = self.stored_variable(holder, name) {
-            self.tree.variables.update(serial, |row| {
-                (row.value, row.updated, row.revision) = (value, now, row.revision.saturating_add(1));
-            });
+            let stored = self.tree.variables.committed(serial);
+            let revision = stored.map_or(1, |row| row.revision.saturating_add((row.value != value).into()));
+            self.tree.variables.update(serial, |row| (row.value, row.updated, row.revision) = (value, now, revision));
             return Ok(serial);
         }
         // Flowable's foreign key refuses this row, unless a pending delete of the holder's other variables takes it along.
@@ -111,7 +111,7 @@ impl Transition<'_> {
         };
         let serial = self.tree.new_serial()?;
         let name = name.clone();
-        let row = Variable { instance, execution, task, name, value, created: now, updated: now, revision: 0 };
+        let row = Variable { instance, execution, task, name, value, created: now, updated: now, revision: 1 };
         self.tree.variables.insert(serial, row);
         Ok(serial)
     }
@@ -149,14 +149,15 @@ impl Transition<'_> {
         let Some(row) = row else { return Ok(()) };
         let writer = self.tree.tasks.get(from).and_then(|task| task.execution).unwrap_or(from);
         let value = if removed { Value::Null } else { row.value.clone() };
+        let revision = self.tree.variables.committed(variable).map_or(0, |row| row.revision);
         self.record_detail(Detail {
             instance: row.instance,
             execution: row.execution,
             task: row.task,
-            activity: self.open_activity(writer).filter(|_| row.task.is_none()),
+            activity: self.latest_activity(writer).filter(|_| row.task.is_none()),
             at: self.context.now,
             name: row.name.clone(),
-            kind: DetailKind::VariableUpdate { value, revision: row.revision + u32::from(removed) },
+            kind: DetailKind::VariableUpdate { value, revision },
         })
     }
 

@@ -117,6 +117,11 @@ pub async fn change_state(call: &Call<'_>, list: List) -> Answer {
     empty(StatusCode::OK)
 }
 
+pub async fn evaluate_conditions(call: &Call<'_>) -> Answer {
+    call.change(List::Instances, |row| Ok(Command::Instance(row.serial, InstanceCommand::EvaluateConditions))).await?;
+    empty(StatusCode::OK)
+}
+
 /// `FindActiveActivityIdsCmd`.
 pub async fn active_activities(call: &Call<'_>) -> Answer {
     let found = call.stored(List::Executions).await?;

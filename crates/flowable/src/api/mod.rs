@@ -109,6 +109,7 @@ fn dispatch<'a>(call: &'a Call<'a>, route: &'a Route) -> BoxFuture<'a, Answer> {
         (Item(Instances), PUT) => instances::update(call).boxed(),
         (Item(Instances), _) => instances::delete(call).boxed(),
         (BulkDelete, _) => instances::delete_many(call).boxed(),
+        (EvaluateConditions, _) => executions::evaluate_conditions(call).boxed(),
         (ChangeState, _) => executions::change_state(call, holder).boxed(),
 
         (Collection(Tasks), POST) => tasks::create(call).boxed(),

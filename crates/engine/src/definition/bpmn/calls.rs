@@ -45,7 +45,7 @@ impl<'x> Reader<'x, '_> {
     }
 
     /// `None` for a mapping that lacks a source or a target, which Flowable passes over.
-    fn mapping(&mut self, tag: Tag<'x>) -> Option<Mapping> {
+    pub fn mapping(&mut self, tag: Tag<'x>) -> Option<Mapping> {
         let [variable, expression, target] = ["source", "sourceExpression", "target"].map(|name| tag.attribute(name));
         let transient = tag.attribute("transient").is_some_and(|text| text.is("true"));
         let target = target?;

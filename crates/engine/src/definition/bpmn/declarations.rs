@@ -15,6 +15,8 @@ pub struct Declarations<'x> {
     messages: HashMap<&'x str, Option<&'x str>>,
     pub signals: HashMap<&'x str, (&'x str, SignalScope)>,
     pub errors: Arc<HashMap<Name, Option<Name>>>,
+    /// Codes by id.
+    pub escalations: HashMap<&'x str, Option<&'x str>>,
 }
 
 impl<'x> Declarations<'x> {
@@ -32,6 +34,11 @@ impl<'x> Declarations<'x> {
             messages: messages(root, category.unwrap_or_default(), findings),
             signals: signals(root, findings),
             errors: Arc::new(errors(root, findings)),
+            escalations: root
+                .elements()
+                .filter(|tag| tag.name() == "escalation")
+                .filter_map(|tag| Some((tag.node.attribute("id")?, tag.node.attribute("escalationCode"))))
+                .collect(),
         }
     }
 

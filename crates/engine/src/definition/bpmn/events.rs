@@ -4,11 +4,11 @@ use super::nodes::is_event_sub_process;
 use super::process::Reader;
 use super::tag::{BPMN, Tag};
 use crate::definition::{
-    BoundaryEvent, Code, EndEvent, ErrorCatch, NodeIndex, NodeKind, Signal, SignalScope, StartEvent, Throw, Timer,
-    TimerKind, Trigger,
+    BoundaryEvent, Code, EndEvent, ErrorCatch, NodeIndex, NodeKind, ResultVariable, Signal, SignalScope, StartEvent,
+    Throw, Timer, TimerKind, Trigger,
 };
 use crate::expr::Expression;
-use crate::{Error, time};
+use crate::{Error, Name, time};
 
 /// The event definitions that Flowable's validators accept in each position.
 const PROCESS_START: &[&str] = &["message", "signal", "timer"];
@@ -62,6 +62,7 @@ impl<'x> Reader<'x, '_> {
                 EndEvent::Terminate { all: is_on("terminateAll"), multi_instance: is_on("terminateMultiInstance") }
             }
             "error" => EndEvent::Error { code: definition.attribute("errorRef").map_or("", |text| text.value).into() },
+            "escalation" => EndEvent::Escalation { code: self.escalation_code(definition) },
             "cancel" if parent.is_none_or(|parent| self.nodes[parent.0 as usize].0.name() != "transaction") => {
                 return self.refuse(Code::BadEvent, definition, "a cancel end event belongs in a transaction");
             }
@@ -93,12 +94,10 @@ impl<'x> Reader<'x, '_> {
 
     pub fn throw_event(&mut self, tag: Tag<'x>) -> Option<NodeKind> {
         let Some(definition) = self.definition(tag)? else { return Some(NodeKind::Throw(Throw::Nothing)) };
-        if self.accepted_kind(definition, THROW)? != "signal" {
-            return self.unsupported_definition(definition);
-        }
-        Some(NodeKind::Throw(Throw::Signal {
-            signal: self.signal(definition)?,
-            asynchronous: definition.flag("async"),
+        Some(NodeKind::Throw(match self.accepted_kind(definition, THROW)? {
+            "signal" => Throw::Signal { signal: self.signal(definition)?, asynchronous: definition.flag("async") },
+            "escalation" => Throw::Escalation { code: self.escalation_code(definition) },
+            _ => return self.unsupported_definition(definition),
         }))
     }
 
@@ -178,10 +177,27 @@ impl<'x> Reader<'x, '_> {
                 let errors = &self.declarations.errors;
                 let reference = definition.attribute("errorRef").map(|text| text.value);
                 let code = reference.and_then(|id| errors.get(id).map_or(Some(id.into()), Clone::clone));
-                Some(Trigger::Error(ErrorCatch { code }))
+                let (local, transient) =
+                    (definition.flag("errorVariableLocalScope"), definition.flag("errorVariableTransient"));
+                let name = definition.extension("errorVariableName").map(|text| self.variable(text));
+                Some(Trigger::Error(ErrorCatch {
+                    code,
+                    variable: name.map(|name| ResultVariable { name, local, transient }),
+                }))
             }
+            "escalation" => Some(Trigger::Escalation { code: self.escalation_code(definition) }),
+            "conditional" => match definition.child("condition").and_then(|tag| self.text_expression(tag)) {
+                Some(condition) => Some(Trigger::Condition(condition)),
+                None => self.refuse(Code::UnsupportedValue, definition, "a conditional event needs a condition"),
+            },
             _ => self.unsupported_definition(definition),
         }
+    }
+
+    /// A reference that names no escalation is taken for the code itself.
+    fn escalation_code(&self, definition: Tag<'x>) -> Option<Name> {
+        let reference = definition.raw_attribute("escalationRef")?.value;
+        self.declarations.escalations.get(reference).map_or(Some(reference), |code| *code).map(Name::from)
     }
 
     fn timer(&mut self, definition: Tag<'x>) -> Option<Timer> {

@@ -80,6 +80,7 @@ impl<'x> Reader<'x, '_> {
             asynchronous: tag.flag("async"),
             asynchronous_leave,
             concurrent,
+            job_category: tag.extensions("jobCategory").next().and_then(|category| self.text_expression(category)),
             skip: self.skip(tag, kind),
             multi_instance: tag.child("multiInstanceLoopCharacteristics").map(|tag| Box::new(self.multi_instance(tag))),
         }

@@ -4,7 +4,9 @@ use super::handlers::Implementation;
 use super::process::Reader;
 use super::tag::Tag;
 use crate::Name;
-use crate::definition::{Code, ExternalTask, FieldTask, NodeKind, Parsed, ResultVariable, ScriptTask, ServiceTask};
+use crate::definition::{
+    Code, ExternalTask, FieldTask, Mapping, MappingSource, NodeKind, Parsed, ResultVariable, ScriptTask, ServiceTask,
+};
 
 /// The fields that a built-in task understands, and those of which Flowable's validator wants one each.
 struct Fields {
@@ -67,13 +69,7 @@ impl<'x> Reader<'x, '_> {
                 Some(NodeKind::HttpTask(self.field_task(tag, &HTTP)))
             }
             "mail" => Some(NodeKind::MailTask(self.field_task(tag, &MAIL))),
-            "external-worker" | "external" => {
-                self.refuse_if_true("flowable:doNotIncludeVariables", tag.extension("doNotIncludeVariables"));
-                let topic = tag.extension("topic");
-                let topic =
-                    topic.or_else(|| self.refuse(Code::BadTask, tag, "an external worker task needs a topic"))?;
-                Some(NodeKind::ExternalTask(Box::new(ExternalTask { topic: self.eager_expression(topic) })))
-            }
+            "external-worker" | "external" => self.external_task(tag),
             "mule" if self.compiler.dialect.has_mule_tasks() => self.unsupported_type(tag, "mule"),
             "camel" | "case" | "dmn" | "send-event" | "shell" => {
                 if let Some(setting) = missing_setting(tag, kind.value) {
@@ -105,6 +101,29 @@ impl<'x> Reader<'x, '_> {
         let script = self.compiler.script(child.place(), language, &source)?;
         let result_variable = self.result_name(tag, ["resultVariable", "resultVariableName"]);
         Some(NodeKind::ScriptTask(Box::new(ScriptTask { script, result_variable })))
+    }
+
+    fn external_task(&mut self, tag: Tag<'x>) -> Option<NodeKind> {
+        let topic = tag.extension("topic");
+        let topic = topic.or_else(|| self.refuse(Code::BadTask, tag, "an external worker task needs a topic"))?;
+        let mut task = ExternalTask { topic: self.eager_expression(topic), inputs: None, outputs: Vec::new() };
+        if self.compiler.dialect.maps_worker_variables() {
+            let inputs: Vec<_> = tag.extensions("in").filter_map(|input| self.mapping(input)).collect();
+            task.inputs = (tag.flag("doNotIncludeVariables") || !inputs.is_empty()).then_some(inputs);
+            for output in tag.extensions("out") {
+                match self.mapping(output) {
+                    Some(Mapping { source: MappingSource::Variable(source), target, .. }) => {
+                        task.outputs.push((source, target))
+                    }
+                    _ => self.report(
+                        Code::UnsupportedValue,
+                        output.place(),
+                        "a worker's output needs a source and a target",
+                    ),
+                }
+            }
+        }
+        Some(NodeKind::ExternalTask(Box::new(task)))
     }
 
     fn plain_service_task(&mut self, tag: Tag<'x>) -> Option<NodeKind> {

@@ -24,6 +24,10 @@ impl Transition<'_> {
                 });
                 Ok(())
             }
+            InstanceCommand::EvaluateConditions => {
+                self.require_active(instance, "evaluate conditions for")?;
+                self.evaluate_conditions(instance)
+            }
             InstanceCommand::ChangeState { cancel, start } => self.move_activities(instance, cancel, start),
         }
     }

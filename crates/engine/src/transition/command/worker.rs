@@ -1,6 +1,7 @@
 //! What external workers do with their jobs. A result is only noted here: a job of the engine's own applies it.
 
 use crate::command::{JobCommand, Variables};
+use crate::definition::NodeKind;
 use crate::state::{Job, JobFailure, JobKey, JobKind, JobLock, JobQueue};
 use crate::time::Timestamp;
 use crate::transition::jobs::ATTEMPTS;
@@ -22,7 +23,7 @@ impl Transition<'_> {
             }
             JobCommand::Complete { worker, variables } => {
                 held_by(worker)?;
-                self.note_result(serial, variables, None)?;
+                self.note_result(serial, &self.worker_outputs(job.execution, variables)?, None)?;
             }
             JobCommand::BpmnError { worker, code, variables } => {
                 held_by(worker)?;
@@ -48,8 +49,30 @@ impl Transition<'_> {
             return Err(Error::Conflict(format!("The job '{}' is locked", self.public_id(serial))));
         }
         self.tree.jobs.update(serial, |row| row.lock = Some(JobLock { owner: Some(worker.clone()), until }));
-        self.outcome.variables = self.visible_variables(job.execution);
+        self.outcome.variables = self.worker_inputs(job.execution)?;
         Ok(())
+    }
+
+    fn worker_inputs(&mut self, execution: Serial) -> Result<Variables> {
+        let token = self.token(execution)?;
+        match &token.kind {
+            NodeKind::ExternalTask(task) if let Some(inputs) = &task.inputs => {
+                inputs.iter().map(|input| Ok((input.target.clone(), self.mapped(execution, input)?))).collect()
+            }
+            _ => Ok(self.visible_variables(execution)),
+        }
+    }
+
+    fn worker_outputs(&self, execution: Serial, given: &Variables) -> Result<Variables> {
+        let value = |source: &Name| given.iter().rfind(|(name, _)| name == source).map(|(_, value)| value.clone());
+        Ok(match &self.token(execution)?.kind {
+            NodeKind::ExternalTask(task) if !task.outputs.is_empty() => task
+                .outputs
+                .iter()
+                .map(|(source, target)| (target.clone(), value(source).unwrap_or_default()))
+                .collect(),
+            _ => given.clone(),
+        })
     }
 
     fn note_result(&mut self, serial: Serial, variables: &Variables, error_code: Option<Option<Name>>) -> Result {
@@ -57,11 +80,11 @@ impl Transition<'_> {
         self.move_job(serial, JobQueue::Ready, |row| (row.kind, row.retries) = (kind, ATTEMPTS))
     }
 
-    /// `ExternalWorkerJobFailCmd`. A dead letter keeps the count that it had.
+    /// `ExternalWorkerJobFailCmd`.
     fn retry_later(&mut self, serial: Serial, job: &Job, retries: Option<i32>, wait_millis: Option<i64>) -> Result {
         let retries = retries.filter(|retries| *retries >= 0).unwrap_or(job.retries - 1);
         if retries <= 0 {
-            return self.move_job(serial, JobQueue::DeadLetter, |_| {});
+            return self.move_job(serial, JobQueue::DeadLetter, |row| row.retries = 0);
         }
         let lock = wait_millis.map(|wait| JobLock { owner: None, until: self.context.now.plus_millis(wait) });
         self.tree.jobs.update(serial, |row| (row.retries, row.lock) = (retries, lock));

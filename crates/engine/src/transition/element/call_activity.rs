@@ -75,7 +75,7 @@ impl Transition<'_> {
         self.set_all(instance, Access::Transient, &transient)
     }
 
-    fn mapped(&mut self, source: Serial, mapping: &Mapping) -> Result<Value> {
+    pub fn mapped(&mut self, source: Serial, mapping: &Mapping) -> Result<Value> {
         match &mapping.source {
             MappingSource::Variable(name) => Ok(self.variable(source, name).cloned().unwrap_or_default()),
             MappingSource::Expression(expression) => self.evaluate(source, expression),

@@ -19,7 +19,7 @@ impl Transition<'_> {
             Some(Trigger::Signal(Signal { name, scope })) => {
                 self.subscribe(token, SubscriptionKind::Signal, name, *scope == SignalScope::ProcessInstance)
             }
-            Some(Trigger::Error(_)) | None => Ok(()),
+            Some(Trigger::Error(_) | Trigger::Escalation { .. } | Trigger::Condition(_)) | None => Ok(()),
         }
     }
 

@@ -3,6 +3,7 @@
 //! Flowable counts the root's active children whenever a counter is read (`ParallelMultiInstanceLoopVariableType`).
 //! Here the counters follow each change instead, so that completing one iteration does not look at the others.
 
+use crate::expr::Access;
 use crate::transition::{Result, Transition, failed};
 use crate::value::Value;
 use crate::{Name, Serial};
@@ -49,9 +50,15 @@ impl Transition<'_> {
     /// Keeps the counters' present values for history, whatever becomes of the iterations.
     pub fn freeze_counters(&mut self, execution: Serial) -> Result {
         if self.has_running_counters(execution)? {
-            self.frozen.insert(execution);
+            self.freeze_counters_at(execution, self.counter(execution, COMPLETED)?)?;
         }
         Ok(())
+    }
+
+    pub fn freeze_counters_at(&mut self, root: Serial, completed: i32) -> Result {
+        self.frozen.insert(root);
+        let counts = [(COMPLETED, completed), (ACTIVE, self.counter(root, ACTIVE)?)];
+        counts.into_iter().try_for_each(|(name, count)| self.set(root, Access::Local, &name.into(), count.into()))
     }
 
     /// A root that goes before its counters were frozen leaves nothing to count.

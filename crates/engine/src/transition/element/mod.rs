@@ -2,7 +2,9 @@
 
 mod boundary;
 mod call_activity;
+mod catcher;
 mod collection;
+mod condition;
 mod error;
 mod event;
 mod gateway;
@@ -40,6 +42,9 @@ impl Transition<'_> {
             NodeKind::End(EndEvent::Error { code }) => self.throw_error(token.execution, Thrower::Activity, Some(code)),
             NodeKind::End(EndEvent::Terminate { all, multi_instance }) => self.terminate(token, *all, *multi_instance),
             NodeKind::Throw(Throw::Signal { signal, asynchronous }) => self.throw_signal(token, signal, *asynchronous),
+            NodeKind::End(EndEvent::Escalation { code }) | NodeKind::Throw(Throw::Escalation { code }) => {
+                self.escalate(token, code.as_deref())
+            }
             NodeKind::Catch(_) => self.arm(token),
             NodeKind::ReceiveTask if self.is_skipped(token)? => self.leave(token),
             NodeKind::ReceiveTask => Ok(()),
@@ -54,8 +59,8 @@ impl Transition<'_> {
             NodeKind::ExternalTask(settings) => self.offer_work(token, settings),
             NodeKind::Action(action) => self.begin_action(token, action),
             NodeKind::CallActivity(settings) => self.call_process(token, settings),
-            NodeKind::SubProcess => self.open_sub_process(token),
-            NodeKind::Boundary(_) | NodeKind::EventSubProcess | NodeKind::Unsupported => {
+            NodeKind::SubProcess | NodeKind::EventSubProcess => self.open_sub_process(token),
+            NodeKind::Boundary(_) | NodeKind::Unsupported => {
                 unsupported(format!("A token cannot enter the element '{}' natively", token.id))
             }
         }
@@ -63,6 +68,9 @@ impl Transition<'_> {
 
     pub fn trigger(&mut self, execution: Serial) -> Result {
         let token = &self.token(execution)?;
+        if !self.is_met(token)? {
+            return Ok(());
+        }
         let row = self.execution(execution)?;
         match &token.kind {
             NodeKind::Boundary(boundary) => self.fire_boundary(token, boundary),

@@ -191,10 +191,7 @@ impl Transition<'_> {
                 self.remove_instance(called, Cause::new(&reason, &root.id))?;
             }
         }
-        self.freeze_counters(root.execution)?;
-        for (name, count) in [(COMPLETED, completed), (ACTIVE, self.counter(root.execution, ACTIVE)?)] {
-            self.set(root.execution, Access::Local, &name.into(), count.into())?;
-        }
+        self.freeze_counters_at(root.execution, completed)?;
         if satisfied {
             // Flowable deactivates what this transition made, so history never sees those activities end.
             for execution in self.descendants(root.execution, Reach::Instance, None) {

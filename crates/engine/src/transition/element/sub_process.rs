@@ -12,9 +12,7 @@ use std::sync::Arc;
 impl Transition<'_> {
     /// `SubProcessActivityBehavior`.
     pub fn open_sub_process(&mut self, token: &Token) -> Result {
-        let start =
-            token.scope.starts.iter().map(|&start| &token.model[start]).find(|node| node.kind.trigger().is_none());
-        let Some(start) = start else {
+        let Some(start) = token.scope.initial.map(|start| &token.model[start]) else {
             return failed(format!("No initial activity found for subprocess {}", token.id));
         };
         self.tree.executions.update(token.execution, |row| row.scope = true);
@@ -32,7 +30,7 @@ impl Transition<'_> {
             .try_for_each(|data| self.set(execution, Access::Local, &data.name, data.value.clone()))
     }
 
-    /// `ProcessInstanceHelper.processAvailableEventSubProcesses`. An error start event needs no execution to catch.
+    /// `ProcessInstanceHelper.processAvailableEventSubProcesses`. Other triggers need no execution to wait in.
     pub fn arm_event_sub_processes(
         &mut self,
         scope: Serial,
@@ -41,7 +39,8 @@ impl Transition<'_> {
     ) -> Result {
         let handlers = model.scope(owner).event_sub_processes.iter();
         for &index in handlers.flat_map(|&handler| &model[handler].scope.starts) {
-            if !matches!(model[index].kind.trigger(), None | Some(Trigger::Error(_))) {
+            if matches!(model[index].kind.trigger(), Some(Trigger::Message(_) | Trigger::Signal(_) | Trigger::Timer(_)))
+            {
                 let execution = self.spawn(scope, &model[index].id, Role::Armed)?;
                 self.arm(&Token { execution, model: model.clone(), index })?;
             }
