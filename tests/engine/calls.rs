@@ -22,7 +22,8 @@ async fn variables_and_names_go_in_and_come_out() {
         r#"flowable:inheritVariables="true" flowable:businessKey="key${n}" flowable:processInstanceName="name${n}"
            flowable:idVariableName="childId""#,
     );
-    let script = [(start().with(json!({"n": 1, "other": "x"})), "t"), (complete("t").with(json!({"verdict": "yes"})), "after")];
+    let script =
+        [(start().with(json!({"n": 1, "other": "x"})), "t"), (complete("t").with(json!({"verdict": "yes"})), "after")];
     check(&model, &script).await;
 }
 

@@ -25,8 +25,10 @@ async fn tokens_move_into_and_out_of_branches() {
 
 #[tokio::test]
 async fn tokens_move_into_and_out_of_sub_processes() {
-    let inner = sub_process("inner", "", &["start3 deep", "start3 beside"]) + &handler("h", true, MESSAGE, "", &["on_h x"]);
-    let outer = sub_process("outer", &inner, &["start2 mid inner"]) + &boundary("late", "outer", true, &timer("Duration", "P1D"));
+    let inner =
+        sub_process("inner", "", &["start3 deep", "start3 beside"]) + &handler("h", true, MESSAGE, "", &["on_h x"]);
+    let outer = sub_process("outer", &inner, &["start2 mid inner"])
+        + &boundary("late", "outer", true, &timer("Duration", "P1D"));
     let model = main(&outer, &["start top outer", "late chase"]);
     let by_execution = send("POST", "runtime/executions/{id}/change-state", json!({"startActivityIds": ["top"]}));
     let script = [
@@ -44,7 +46,8 @@ async fn tokens_move_into_and_out_of_sub_processes() {
 async fn a_multi_instance_activity_or_a_call_moves_as_a_whole() {
     let elements = r#"<callActivity id="call" calledElement="child"/><userTask id="sign">
         <multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality></multiInstanceLoopCharacteristics></userTask>"#;
-    let model = main(&(boundary("off", "call", true, MESSAGE) + elements), &["start draft sign call"]) + &process("child", "", &["start2 t"]);
+    let model = main(&(boundary("off", "call", true, MESSAGE) + elements), &["start draft sign call"])
+        + &process("child", "", &["start2 t"]);
     let script = [
         (start(), "draft"),
         (change_state(&["draft"], &["sign"]), "sign sign"),

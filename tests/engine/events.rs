@@ -13,11 +13,16 @@ fn end(id: &str, definition: &str) -> String {
 #[tokio::test]
 async fn an_error_climbs_through_calls_to_the_event_that_names_it() {
     let catchers = boundary("any", "sub", true, "<errorEventDefinition/>") + &boundary("named", "sub", true, ERROR);
-    let sub = sub_process("sub", r#"<callActivity id="call" calledElement="child"/>"#, &["start2 call", "start2 aside"]);
+    let sub =
+        sub_process("sub", r#"<callActivity id="call" calledElement="child"/>"#, &["start2 call", "start2 aside"]);
     let child = process("child", &end("throw", ERROR), &["start3 t throw", "start3 idle"]);
     let model = main(&(sub + &catchers), &["start sub", "any wrong", "named right"]) + &child;
     let alone = send("POST", "runtime/process-instances", json!({"processDefinitionKey": "child"}));
-    check(&model, &[(start(), "aside idle t"), (complete("t"), "right"), (alone, "idle right t"), (complete("t"), "500")]).await;
+    check(
+        &model,
+        &[(start(), "aside idle t"), (complete("t"), "right"), (alone, "idle right t"), (complete("t"), "500")],
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -48,7 +53,8 @@ async fn terminating_ends_the_nearest_scope_or_everything() {
 #[tokio::test]
 async fn a_thrown_signal_reaches_other_instances_unless_they_are_suspended() {
     let throw = format!(r#"<intermediateThrowEvent id="ring">{SIGNAL}</intermediateThrowEvent>"#);
-    let model = main(&boundary("hear", "t", false, SIGNAL), &["start t", "hear heard"]) + &process("ringer", &throw, &["start2 ring"]);
+    let model = main(&boundary("hear", "t", false, SIGNAL), &["start t", "hear heard"])
+        + &process("ringer", &throw, &["start2 ring"]);
     let ring = || send("POST", "runtime/process-instances", json!({"processDefinitionKey": "ringer"}));
     let script = [
         (start(), "t"),
@@ -121,7 +127,9 @@ async fn an_escalation_is_caught_above_and_its_token_goes_on() {
 
 #[tokio::test]
 async fn conditional_events_fire_when_asked_to() {
-    let when = |n: u8| format!("<conditionalEventDefinition><condition>${{n == {n}}}</condition></conditionalEventDefinition>");
+    let when = |n: u8| {
+        format!("<conditionalEventDefinition><condition>${{n == {n}}}</condition></conditionalEventDefinition>")
+    };
     let elements = format!(r#"<intermediateCatchEvent id="wait">{}</intermediateCatchEvent>"#, when(1))
         + &boundary("beside", "t", false, &when(2))
         + &handler("h", false, &when(3), "", &["on_h handle end2"])
@@ -131,8 +139,28 @@ async fn conditional_events_fire_when_asked_to() {
     let mut script = vec![(start(), ""), (evaluate(), "500")];
     let open = ["", "", "t", "t tell", "handle t tell", "handle over tell", "close"];
     for (n, open) in open.windows(2).enumerate() {
-        script.extend([(instance("PUT", "/variables", json!([{"name": "n", "value": n}])), open[0]), (evaluate(), open[1])]);
+        script.extend([
+            (instance("PUT", "/variables", json!([{"name": "n", "value": n}])), open[0]),
+            (evaluate(), open[1]),
+        ]);
     }
     script.push((complete("close"), ""));
     check(&main(&elements, &["start wait t", "beside tell", "instead over"]), &script).await;
+}
+
+#[tokio::test]
+async fn an_asynchronous_signal_arrives_through_a_job_with_one_attempt() {
+    let model = main(
+        &format!(r#"<intermediateCatchEvent id="hear">{SIGNAL}</intermediateCatchEvent>"#),
+        &["start hear ?ready t"],
+    );
+    let script = [
+        (start(), ""),
+        (send("POST", "runtime/signals", json!({"signalName": "bell", "async": true})), ""),
+        (run("hear"), "500"),
+        (revive("hear"), ""),
+        (instance("PUT", "/variables", json!([{"name": "ready", "value": true}])), ""),
+        (run("hear"), "t"),
+    ];
+    check(&model, &script).await;
 }

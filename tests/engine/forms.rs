@@ -34,7 +34,8 @@ async fn a_task_form_converts_what_it_declares_and_passes_on_the_rest() {
         let mut run = Run::new(version, &model, Surroundings::default()).await;
         run.play(&[(start().with(json!({"seed": 4})), "t"), (form(), "t")]).await;
         for (values, status) in &submissions {
-            let properties: Vec<_> = values.as_object().unwrap().iter().map(|(id, value)| json!({"id": id, "value": value})).collect();
+            let properties: Vec<_> =
+                values.as_object().unwrap().iter().map(|(id, value)| json!({"id": id, "value": value})).collect();
             // The task's id is in the body, so each engine needs a request of its own.
             for engine in [&run.flowable, &run.native] {
                 let body = json!({"taskId": engine.rows("runtime/tasks").await[0]["id"], "properties": properties});

@@ -63,7 +63,8 @@ async fn a_parallel_join_counts_tokens_whichever_flow_they_came_by() {
 
 #[tokio::test]
 async fn an_inclusive_join_in_a_nested_scope_waits_for_the_branches_taken() {
-    let (inclusive, branches) = (gateways("inclusive"), ["fork ?a a join next end", "fork ?b b join", "fork ?c c join"]);
+    let (inclusive, branches) =
+        (gateways("inclusive"), ["fork ?a a join next end", "fork ?b b join", "fork ?c c join"]);
     let inside = |entry| [&[entry], &branches[..]].concat();
     let embedded = main(&sub_process("sub", &inclusive, &inside("start2 fork")), &["start sub"]);
     let choice = |a, b, c| json!({"a": a, "b": b, "c": c});
@@ -80,7 +81,8 @@ async fn an_inclusive_join_in_a_nested_scope_waits_for_the_branches_taken() {
     ];
     check(&embedded, &script).await;
 
-    for (interrupting, open) in [(true, ["a c", "c", "next", ""]), (false, ["a c wait", "c wait", "next wait", "wait"])] {
+    for (interrupting, open) in [(true, ["a c", "c", "next", ""]), (false, ["a c wait", "c wait", "next wait", "wait"])]
+    {
         let model = main(&handler("h", interrupting, MESSAGE, &inclusive, &inside("on_h fork")), &["start wait"]);
         let script = [
             (start(), "wait"),
@@ -125,7 +127,11 @@ async fn skip_expressions_count_only_while_switched_on() {
     let elements = r#"<userTask id="a" flowable:assignee="ann" flowable:skipExpression="${skip}"/>"#;
     let model = main(elements, &["start a b"]);
     let with = |skip: Value| start().with(json!({"_FLOWABLE_SKIP_EXPRESSION_ENABLED": true, "skip": skip}));
-    check(&model, &[(with(json!("yes")), "400"), (with(json!(true)), "b"), (start().with(json!({"skip": true})), "a b")]).await;
+    check(
+        &model,
+        &[(with(json!("yes")), "400"), (with(json!(true)), "b"), (start().with(json!({"skip": true})), "a b")],
+    )
+    .await;
 
     let receive = main(r#"<receiveTask id="r" flowable:skipExpression="${skip}"/>"#, &["start r b"]);
     check_on(Version::V7, &receive, &[(with(json!(false)), ""), (with(json!(true)), "b")]).await;

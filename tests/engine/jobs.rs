@@ -13,7 +13,9 @@ use crate::step::Step;
 async fn a_failing_job_is_tried_as_often_as_its_cycle_says_and_can_be_revived() {
     let cycle = extensions("<flowable:failedJobRetryTimeCycle>R2/PT5M</flowable:failedJobRetryTimeCycle>");
     for (settings, attempts) in [("", 3), (&*cycle, 2)] {
-        let task = format!(r#"<serviceTask id="job" flowable:async="true" flowable:expression="${{ready}}">{settings}</serviceTask>"#);
+        let task = format!(
+            r#"<serviceTask id="job" flowable:async="true" flowable:expression="${{ready}}">{settings}</serviceTask>"#
+        );
         let mut script = vec![(start(), ""), (run("job"), "500")];
         for _ in 1..attempts {
             script.extend([(hasten("job"), ""), (run("job"), "500")]);
@@ -26,14 +28,17 @@ async fn a_failing_job_is_tried_as_often_as_its_cycle_says_and_can_be_revived() 
 
 #[tokio::test]
 async fn a_node_can_be_left_through_a_job() {
-    let elements = r#"<userTask id="t" flowable:asyncLeave="true"/><exclusiveGateway id="x" flowable:asyncLeave="true"/>"#;
+    let elements =
+        r#"<userTask id="t" flowable:asyncLeave="true"/><exclusiveGateway id="x" flowable:asyncLeave="true"/>"#;
     let script = [(start(), "t"), (complete("t"), ""), (run("t"), ""), (run("x"), "b")];
     check(&main(elements, &["start t x ?false a", "x ?true b"]), &script).await;
 }
 
 fn two_jobs(exclusive: bool) -> String {
     let task = |id| {
-        format!(r#"<serviceTask id="{id}" flowable:type="external-worker" flowable:topic="work" flowable:exclusive="{exclusive}"/>"#)
+        format!(
+            r#"<serviceTask id="{id}" flowable:type="external-worker" flowable:topic="work" flowable:exclusive="{exclusive}"/>"#
+        )
     };
     main(&(gateways("parallel") + &task("a") + &task("b")), &["start fork a join after", "fork b join"])
 }
@@ -97,7 +102,9 @@ async fn a_worker_sees_and_returns_only_what_is_mapped() {
            <flowable:out source="verdict" target="result"/><flowable:out source="absent" target="nothing"/>
            <flowable:jobCategory>pay${amount}</flowable:jobCategory>"#,
     );
-    let task = format!(r#"<serviceTask id="w" flowable:type="external-worker" flowable:topic="work">{settings}</serviceTask>"#);
+    let task = format!(
+        r#"<serviceTask id="w" flowable:type="external-worker" flowable:topic="work">{settings}</serviceTask>"#
+    );
     let script = [
         (start().with(json!({"amount": 5, "secret": "x"})), ""),
         (acquire("work", "w", 1), ""),

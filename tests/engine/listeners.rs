@@ -16,8 +16,12 @@ use crate::script::{Run, check};
 /// Listeners that add each of these events to the variable `log`.
 fn logging(kind: &str, events: &[&str]) -> String {
     let place = if kind == "task" { "taskDefinitionKey" } else { "currentActivityId" };
-    let entry = format!("log.concat(' {kind}.').concat({kind}.eventName).concat(':').concat({kind}.{place} == null ? '' : {kind}.{place})");
-    let listener = |event| format!(r#"<flowable:{kind}Listener event="{event}" expression="${{{kind}.setVariable('log', {entry})}}"/>"#);
+    let entry = format!(
+        "log.concat(' {kind}.').concat({kind}.eventName).concat(':').concat({kind}.{place} == null ? '' : {kind}.{place})"
+    );
+    let listener = |event| {
+        format!(r#"<flowable:{kind}Listener event="{event}" expression="${{{kind}.setVariable('log', {entry})}}"/>"#)
+    };
     events.iter().map(listener).collect()
 }
 
@@ -25,7 +29,8 @@ fn logging(kind: &str, events: &[&str]) -> String {
 async fn listeners_run_in_flowables_order() {
     let on_execution = logging("execution", &["start", "end"]);
     let (own, both) = (extensions(&on_execution), extensions(&(logging("task", &["all"]) + &on_execution)));
-    let twice = "<multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality></multiInstanceLoopCharacteristics>";
+    let twice =
+        "<multiInstanceLoopCharacteristics><loopCardinality>2</loopCardinality></multiInstanceLoopCharacteristics>";
     let elements = format!(
         r#"{own}<userTask id="a" flowable:assignee="ann">{both}</userTask><userTask id="b">{both}{twice}</userTask>
         <userTask id="c">{both}</userTask><exclusiveGateway id="x">{own}</exclusiveGateway>{}{}"#,
@@ -48,13 +53,15 @@ async fn history_misses_what_a_listener_does_to_its_task_until_the_task_is_saved
     let listener = |call| format!(r#"<flowable:taskListener event="create" expression="${{task.{call}}}"/>"#);
     let listeners = ["setAssignee('ann')", "setName('Renamed')", "addCandidateUser('bob')"].map(listener).concat();
     let model = main(&format!(r#"<userTask id="t">{}</userTask>"#, extensions(&listeners)), &["start t again t"]);
-    let script = [(start(), "t"), (complete("t"), "again"), (complete("again"), "t"), (act("t", "claim", Some("ann")), "t")];
+    let script =
+        [(start(), "t"), (complete("t"), "again"), (complete("again"), "t"), (act("t", "claim", Some("ann")), "t")];
     check(&model, &script).await;
 }
 
 #[tokio::test]
 async fn the_end_of_a_process_can_create_a_variable_only_beside_others() {
-    let listener = extensions(r#"<flowable:executionListener event="end" expression="${execution.setVariable('z', 1)}"/>"#);
+    let listener =
+        extensions(r#"<flowable:executionListener event="end" expression="${execution.setVariable('z', 1)}"/>"#);
     let script = [(start(), "t"), (complete("t"), "500"), (complete("t").with(json!({"x": 1})), "")];
     check(&main(&listener, &["start t"]), &script).await;
 }
@@ -82,11 +89,12 @@ impl Bound for EventLog {
 async fn an_event_listener_hears_what_it_would_in_flowable() {
     let events = "ENTITY_CREATED,ENTITY_DELETED,JOB_EXECUTION_FAILURE,PROCESS_STARTED,PROCESS_CANCELLED,\
         TASK_CREATED,TASK_ASSIGNED,TASK_COMPLETED";
-    let elements = extensions(&format!(r#"<flowable:eventListener events="{events}" delegateExpression="${{eventLog}}"/>"#))
-        + r#"<userTask id="a" flowable:assignee="ann"/><callActivity id="call" calledElement="child"/>
+    let elements =
+        extensions(&format!(r#"<flowable:eventListener events="{events}" delegateExpression="${{eventLog}}"/>"#))
+            + r#"<userTask id="a" flowable:assignee="ann"/><callActivity id="call" calledElement="child"/>
              <serviceTask id="job" flowable:async="true" flowable:expression="${ready}"/>"#
-        + &boundary("tick", "a", false, &timer("Cycle", "R2/PT1H"))
-        + &boundary("off", "call", true, MESSAGE);
+            + &boundary("tick", "a", false, &timer("Cycle", "R2/PT1H"))
+            + &boundary("off", "call", true, MESSAGE);
     let model = main(&elements, &["start a job call", "off z"]) + &process("child", "", &["start2 t"]);
     let script = [
         (start(), "a"),
@@ -120,7 +128,8 @@ async fn an_event_listener_hears_what_it_would_in_flowable() {
 async fn heard_by_flowable(run: &Run) -> Vec<String> {
     let task = r#"<serviceTask id="x" flowable:expression="${eventLog.drain()}" flowable:resultVariable="heard"/>"#;
     let deployment = run.flowable.deploy(file(&process("drain", task, &["start x"])).as_bytes()).await.body;
-    let instance = run.flowable.send("POST", "runtime/process-instances", &json!({"processDefinitionKey": "drain"})).await.body;
+    let instance =
+        run.flowable.send("POST", "runtime/process-instances", &json!({"processDefinitionKey": "drain"})).await.body;
     let path = format!("repository/deployments/{}?cascade=true", deployment["id"].as_str().unwrap());
     run.flowable.send("DELETE", &path, &Value::Null).await;
     let mut heard: Vec<_> = instance["variables"][0]["value"].as_str().unwrap().split(',').map(String::from).collect();

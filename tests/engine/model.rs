@@ -17,7 +17,9 @@ pub fn scope(elements: &str, paths: &[&str]) -> String {
             }
             if let Some(from) = from.replace(id) {
                 let condition = std::mem::take(&mut condition);
-                xml += &format!(r#"<sequenceFlow id="{from}-{id}" sourceRef="{from}" targetRef="{id}">{condition}</sequenceFlow>"#);
+                xml += &format!(
+                    r#"<sequenceFlow id="{from}-{id}" sourceRef="{from}" targetRef="{id}">{condition}</sequenceFlow>"#
+                );
             }
         }
     }
@@ -44,7 +46,9 @@ pub fn handler(id: &str, interrupting: bool, definition: &str, elements: &str, p
 }
 
 pub fn boundary(id: &str, host: &str, interrupting: bool, definition: &str) -> String {
-    format!(r#"<boundaryEvent id="{id}" attachedToRef="{host}" cancelActivity="{interrupting}">{definition}</boundaryEvent>"#)
+    format!(
+        r#"<boundaryEvent id="{id}" attachedToRef="{host}" cancelActivity="{interrupting}">{definition}</boundaryEvent>"#
+    )
 }
 
 /// A fork `fork` and a join `join` of one kind.

@@ -15,7 +15,10 @@ fn over_signers(sequential: bool, condition: &str) -> String {
 }
 
 fn signing(sequential: bool, condition: &str) -> String {
-    let task = format!(r#"<userTask id="sign" flowable:assignee="${{who}}">{}</userTask>"#, over_signers(sequential, condition));
+    let task = format!(
+        r#"<userTask id="sign" flowable:assignee="${{who}}">{}</userTask>"#,
+        over_signers(sequential, condition)
+    );
     main(&(task + &boundary("off", "sign", true, MESSAGE)), &["start sign after", "off after"])
 }
 
@@ -73,7 +76,10 @@ async fn each_iteration_of_a_sub_process_has_joins_of_its_own() {
 #[tokio::test]
 async fn one_called_instance_that_satisfies_the_condition_ends_the_others() {
     let mappings = extensions(r#"<flowable:in source="who" target="who"/><flowable:out source="veto" target="veto"/>"#);
-    let call = format!(r#"<callActivity id="call" calledElement="child">{mappings}{}</callActivity>"#, over_signers(false, "veto"));
+    let call = format!(
+        r#"<callActivity id="call" calledElement="child">{mappings}{}</callActivity>"#,
+        over_signers(false, "veto")
+    );
     let model = main(&call, &["start call after"]) + &process("child", "", &["start2 t end2"]);
     let script = [
         (three_signers(), "t t t"),

@@ -20,7 +20,9 @@ impl Request {
     /// Adds `variables` to the body. An object is short for variables that have no type.
     pub fn with(mut self, variables: Value) -> Self {
         self.call.body["variables"] = match variables {
-            Value::Object(variables) => variables.iter().map(|(name, value)| json!({"name": name, "value": value})).collect(),
+            Value::Object(variables) => {
+                variables.iter().map(|(name, value)| json!({"name": name, "value": value})).collect()
+            }
             typed => typed,
         };
         self

@@ -103,7 +103,9 @@ impl Run {
     fn agreed<T>(&self, result: Result<T, End>) -> T {
         match result {
             Ok(value) => value,
-            Err(End::Different { what, detail }) => panic!("{}{what} differs (- Flowable, + native):\n{detail}", self.log),
+            Err(End::Different { what, detail }) => {
+                panic!("{}{what} differs (- Flowable, + native):\n{detail}", self.log)
+            }
             Err(end) => panic!("{}{end:?}", self.log),
         }
     }

@@ -14,7 +14,9 @@ async fn a_task_takes_its_attributes_from_expressions() {
           flowable:dueDate="${due}" flowable:category="${unknown}" flowable:formKey="form${n}"
           flowable:taskIdVariableName="id"><documentation>For ${who}</documentation></userTask>"#;
     let with = |n: Value, due: &str| {
-        start().with(json!({"who": "ann", "nobody": "", "people": "bob , ann,", "groups": ["a,b", "c"], "n": n, "due": due}))
+        start().with(
+            json!({"who": "ann", "nobody": "", "people": "bob , ann,", "groups": ["a,b", "c"], "n": n, "due": due}),
+        )
     };
     let script = [
         (with(json!("high"), "P2D"), "400"),

@@ -204,6 +204,15 @@ impl<'a> Record<'a> {
     fn of_job(&self, row: &'a Job, column: Column) -> Option<Cell<'a>> {
         Some(match column {
             Column::Type => row.kind.handler().into(),
+            // Flowable ties the job of an asynchronous signal only to its subscription.
+            Column::Instance | Column::Execution | Column::Definition | Column::ElementName
+                if matches!(row.kind, JobKind::Event { .. }) =>
+            {
+                Cell::Null
+            }
+            Column::Definition if let JobKind::CompleteCall { instance } = row.kind => {
+                (&self.view.instance(instance)?.0.definition).into()
+            }
             Column::JobType => match row.kind {
                 JobKind::Timer { .. } => "timer".into(),
                 JobKind::External { .. } => "externalWorker".into(),

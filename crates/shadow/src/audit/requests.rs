@@ -80,7 +80,9 @@ impl Requests {
             }
             (Resource::Item(List::Executions) | Resource::CompleteJob | Resource::BpmnError, _) => self.triggers += 1,
             (Resource::Item(List::TimerJobs), _) => self.moved_a_job = true,
-            (Resource::ChangeState | Resource::Missing(_), _) => self.changed_state = true,
+            (Resource::ChangeState | Resource::EvaluateConditions | Resource::Missing(_), _) => {
+                self.changed_state = true
+            }
             (Resource::Comments | Resource::Comment | Resource::Attachments | Resource::Attachment, _) => {}
             _ => self.changed.extend(ids),
         }

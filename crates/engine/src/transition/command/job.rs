@@ -69,7 +69,9 @@ impl Transition<'_> {
         let failure = Some(JobFailure { message: Some(message.to_owned()), details: Some(message.to_owned()) });
         let failed = Job { failure: failure.clone(), ..job.clone() };
         self.announce(EngineEvent::JobExecutionFailure, job.execution, Entity::Job(serial, &failed))?;
-        self.set_active(job.execution, false)?;
+        if !matches!(job.kind, JobKind::Event { .. }) {
+            self.set_active(job.execution, false)?;
+        }
         let (attempts, due) = match (self.retry_cycle(job), &job.kind) {
             (Some((attempts, due)), _) => (if job.failure.is_none() { attempts } else { job.retries }, due),
             (None, JobKind::Timer { .. }) => {

@@ -1,9 +1,11 @@
-//! BPMN errors, on their way up the call tree to the event that catches them (`ErrorPropagation`).
+//! Throwing BPMN errors and escalations (`ErrorPropagation`, `EscalationPropagation`).
 
-use crate::definition::{Definition, NodeIndex, NodeKind, Trigger};
+use super::catcher::{Catch, Thrown};
+use crate::definition::{ErrorCatch, NodeKind, Trigger};
 use crate::transition::agenda::Step;
 use crate::transition::removal::Cause;
-use crate::transition::token::Role;
+use crate::transition::token::{Role, Token};
+use crate::transition::variables::access;
 use crate::transition::{Result, Transition, failed};
 use crate::{Error, Name, Serial};
 
@@ -12,11 +14,6 @@ pub enum Thrower {
     Activity,
     /// An execution listener, whose error passes by the boundary events of its own element.
     Listener,
-}
-
-enum Catcher {
-    Boundary { activity: Serial, event: Name },
-    Handler { scope: Serial, handler: Name, start: Name },
 }
 
 impl Transition<'_> {
@@ -29,102 +26,69 @@ impl Transition<'_> {
     }
 
     pub fn throw_error(&mut self, origin: Serial, thrower: Thrower, code: Option<&Name>) -> Result {
-        let mut catcher = if thrower == Thrower::Activity { self.catching_boundary(origin, code)? } else { None };
-        let (mut at, mut passed) = (origin, Vec::new());
-        let catcher = loop {
-            if let Some(catcher) = catcher {
-                break catcher;
-            }
-            at = match (self.execution(at)?.parent, self.instance_of(at)?.super_execution) {
-                (Some(parent), _) => parent,
-                (None, Some(caller)) => {
-                    passed.push(at);
-                    caller
-                }
-                (None, None) => return failed(Error::Bpmn { code: shown(code).into() }.to_string()),
-            };
-            catcher = match self.catching_handler(at, code)? {
-                None => self.catching_boundary(at, code)?,
-                handler => handler,
-            };
+        let code = code.map(|code| &**code);
+        let shown = code.unwrap_or("null");
+        let Some(Catch { event, passed }) =
+            self.find_catch(origin, thrower == Thrower::Activity, Thrown::Error(code))?
+        else {
+            return failed(Error::Bpmn { code: shown.into() }.to_string());
         };
-
-        let (reason, element) =
-            (format!("ERROR_EVENT {}", shown(code)).into(), self.execution(origin)?.element.clone());
+        let (reason, element) = (format!("ERROR_EVENT {shown}").into(), self.execution(origin)?.element.clone());
         for instance in passed {
             self.remove_instance(instance, Cause { reason: Some(&reason), element: element.as_ref() })?;
         }
-        match catcher {
-            Catcher::Boundary { activity, event } => self.catch_at_boundary(activity, &event),
-            Catcher::Handler { scope, handler, start } => self.catch_in_handler(origin, scope, &handler, &start),
-        }
-    }
-
-    fn catching_boundary(&self, execution: Serial, code: Option<&Name>) -> Result<Option<Catcher>> {
-        let Some(token) = self.try_token(execution)? else { return Ok(None) };
-        let Some(event) = best_catcher(&token.model, token.boundaries.iter().copied(), code) else { return Ok(None) };
-        let parent = self.parent(execution)?;
-        let activity = if self.execution(parent)?.multi_instance_root { parent } else { execution };
-        Ok(Some(Catcher::Boundary { activity, event: token.model[event].id.clone() }))
-    }
-
-    fn catching_handler(&self, scope: Serial, code: Option<&Name>) -> Result<Option<Catcher>> {
-        let model = self.model(scope)?;
-        let handlers: Vec<NodeIndex> = match self.try_token(scope)? {
-            None => model.root.event_sub_processes.clone(),
-            Some(token) if token.scope.nodes.is_empty() => Vec::new(),
-            // Flowable searches a sub-process at every depth, but a process only at its top.
-            Some(token) => model
-                .nodes()
-                .filter(|(_, node)| matches!(node.kind, NodeKind::EventSubProcess))
-                .filter_map(|(index, _)| model.ancestors(index).any(|around| around == token.index).then_some(index))
-                .collect(),
+        let Some(handler) = handler_of(&event) else {
+            let boundary = self.waiting_boundary(event.execution, &event.id)?;
+            self.plan(boundary, Step::Trigger);
+            return self.keep_error_code(boundary, &event, code);
         };
-        let starts = handlers.iter().flat_map(|&handler| model[handler].scope.starts.iter().copied());
-        Ok(best_catcher(&model, starts, code).and_then(|start| {
-            let handler = model[model[start].parent?].id.clone();
-            Some(Catcher::Handler { scope, handler, start: model[start].id.clone() })
-        }))
-    }
-
-    fn catch_at_boundary(&mut self, activity: Serial, event: &Name) -> Result {
-        // Boundary events are the youngest children of a multi-instance root.
-        let waiting = self.children(activity).rfind(|(_, row)| row.element.as_ref() == Some(event));
-        let Some((waiting, _)) = waiting else { return failed(format!("The boundary event '{event}' is not active")) };
-        self.plan(waiting, Step::Trigger);
-        Ok(())
-    }
-
-    /// In a sub-process Flowable cancels only the token that threw, or the scope around that token.
-    fn catch_in_handler(&mut self, origin: Serial, scope: Serial, handler: &Name, start: &Name) -> Result {
-        if self.execution(scope)?.parent.is_none() {
-            self.remove_below(scope, None, Cause::default())?;
-        } else if self.parent(origin)? == scope {
-            self.remove_all(origin, Cause::default())?;
-        } else {
-            self.plan(origin, Step::Destroy(None));
-        }
-        let handler = self.spawn(scope, handler, Role::Active)?;
+        self.make_way(origin, event.execution)?;
+        let handler = self.spawn(event.execution, handler, Role::Active)?;
+        self.keep_error_code(handler, &event, code)?;
         self.start_activity(handler)?;
-        let first = self.spawn(handler, start, Role::Active)?;
+        let first = self.spawn(handler, &event.id, Role::Active)?;
         self.plan(first, Step::Continue);
         Ok(())
     }
-}
 
-fn shown(code: Option<&Name>) -> &str {
-    code.map_or("null", |code| code)
-}
-
-/// The first of the events that names the code, or else the first that catches everything.
-fn best_catcher(model: &Definition, events: impl Iterator<Item = NodeIndex>, code: Option<&Name>) -> Option<NodeIndex> {
-    let code = code.and_then(|code| model.error_code(code));
-    let matching = events.filter_map(|event| match model[event].kind.trigger() {
-        Some(Trigger::Error(catch)) => {
-            let wanted = catch.code.as_deref();
-            (wanted.is_none() || code.is_none() || wanted == code).then_some((wanted.is_none(), event))
+    /// Before an event sub-process handles an error, a process cancels all its tokens. A sub-process cancels only
+    /// the token that threw, or the scope around that token.
+    fn make_way(&mut self, origin: Serial, scope: Serial) -> Result {
+        if self.execution(scope)?.parent.is_none() {
+            self.remove_below(scope, None, Cause::default())
+        } else if self.parent(origin)? == scope {
+            self.remove_all(origin, Cause::default())
+        } else {
+            self.plan(origin, Step::Destroy(None));
+            Ok(())
         }
-        _ => None,
-    });
-    matching.min_by_key(|(catches_all, _)| *catches_all).map(|(_, event)| event)
+    }
+
+    fn keep_error_code(&mut self, execution: Serial, event: &Token, thrown: Option<&str>) -> Result {
+        let Some(Trigger::Error(ErrorCatch { variable: Some(variable), .. })) = event.kind.trigger() else {
+            return Ok(());
+        };
+        let code = thrown.map(|thrown| event.model.error_code(thrown).unwrap_or(thrown));
+        self.set(execution, access(variable.local, variable.transient), &variable.name, code.into())
+    }
+
+    /// The token goes on, caught or not. An event sub-process that an escalation starts interrupts nothing.
+    pub fn escalate(&mut self, token: &Token, code: Option<&str>) -> Result {
+        if let Some(Catch { event, .. }) = self.find_catch(token.execution, false, Thrown::Escalation(code))? {
+            let (execution, step) = match handler_of(&event) {
+                Some(handler) => (self.spawn(event.execution, handler, Role::Active)?, Step::Continue),
+                None if self.instance_of(event.execution)?.suspended => {
+                    return failed(format!("Cannot propagate escalation to '{}', because it is suspended", event.id));
+                }
+                None => (self.waiting_boundary(event.execution, &event.id)?, Step::Trigger),
+            };
+            self.plan(execution, step);
+        }
+        self.leave(token)
+    }
+}
+
+/// The event sub-process that a start event begins.
+fn handler_of(event: &Token) -> Option<&Name> {
+    event.parent.filter(|_| matches!(event.kind, NodeKind::Start(_))).map(|handler| &event.model[handler].id)
 }

@@ -3,7 +3,7 @@
 use crate::definition::{Signal, SignalScope, Trigger};
 use crate::expr::Access;
 use crate::expr::Expression;
-use crate::state::{Broadcast, JobKind, Subscription, SubscriptionKey, SubscriptionKind};
+use crate::state::{Broadcast, Job, JobKind, Subscription, SubscriptionKey, SubscriptionKind};
 use crate::transition::agenda::Step;
 use crate::transition::token::Token;
 use crate::transition::{Result, Transition, serials};
@@ -76,7 +76,9 @@ impl Transition<'_> {
         let Some(execution) = self.tree.subscriptions.get(subscription).map(|row| row.execution) else { return Ok(()) };
         self.set_all(execution, Access::Nearest, payload)?;
         if asynchronous {
-            self.schedule(&self.token(execution)?, JobKind::Event { subscription })?;
+            // Flowable sets no retries on this job, so its first failure makes it a dead letter.
+            let job = self.new_job(&self.token(execution)?, JobKind::Event { subscription })?;
+            self.add_job(Job { retries: 0, ..job })?;
         } else {
             self.plan(execution, Step::Trigger);
         }
