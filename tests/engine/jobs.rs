@@ -98,8 +98,10 @@ async fn a_worker_can_fail_or_throw() {
 #[tokio::test]
 async fn a_worker_sees_and_returns_only_what_is_mapped() {
     let settings = extensions(
-        r#"<flowable:in source="amount" target="sum"/><flowable:in sourceExpression="${amount * 2}" target="twice"/>
-           <flowable:out source="verdict" target="result"/><flowable:out source="absent" target="nothing"/>
+        r#"<flowable:externalWorkerInParameter source="amount" target="sum"/>
+           <flowable:externalWorkerInParameter sourceExpression="${amount * 2}" target="twice"/>
+           <flowable:externalWorkerOutParameter source="verdict" target="result"/>
+           <flowable:externalWorkerOutParameter source="absent" target="nothing"/>
            <flowable:jobCategory>pay${amount}</flowable:jobCategory>"#,
     );
     let task = format!(

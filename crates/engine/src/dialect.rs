@@ -136,6 +136,11 @@ impl Dialect {
         self >= Self::V7
     }
 
+    /// The later timers of a cycle name their element, with its id for a name. Before, they named none.
+    pub fn names_repeated_timers(self) -> bool {
+        self >= Self::V7
+    }
+
     /// An assignee set by updating a task becomes a participant of its instance.
     pub fn involves_updated_assignee(self) -> bool {
         self >= Self::V8

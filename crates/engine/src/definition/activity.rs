@@ -1,5 +1,6 @@
 //! Settings that many kinds of node share: jobs, skipping, multi-instance, listeners and data objects.
 
+use super::ScriptTask;
 use crate::Name;
 use crate::expr::Expression;
 use crate::value::Value;
@@ -70,6 +71,8 @@ pub enum Handler {
     Expression(Expression),
     /// The user's Java, reached through its binding.
     Java(JavaHandler),
+    /// Only a listener has one.
+    Script(Box<ScriptTask>),
 }
 
 #[derive(Debug)]

@@ -1,7 +1,7 @@
 //! Execution listeners and task listeners (`ListenerNotificationHelper`).
 
 use super::element::Thrower;
-use super::{Result, Transition};
+use super::{Result, Transition, failed};
 use crate::definition::{Handler, Listener, ListenerEvent, NodeKind, TaskEvent};
 use crate::{Error, Serial};
 
@@ -50,17 +50,16 @@ impl Transition<'_> {
         let outer = self.event.replace(event);
         let outcome = match handler {
             Handler::Java(java) => self.call_java(holder, java),
-            // The expression language wraps a bean's BPMN error, and only tasks unwrap it.
-            Handler::Expression(expression) => {
-                self.evaluate(holder, expression).map(drop).map_err(|error| match error {
-                    Error::Bpmn { .. } => {
-                        Error::Failed(format!("Error while evaluating expression: {}", expression.source()))
-                    }
-                    other => other,
-                })
-            }
+            Handler::Expression(expression) => self.evaluate(holder, expression).map(drop),
+            Handler::Script(script) => self.run_script(holder, script),
         };
         self.event = outer;
-        outcome
+        match outcome {
+            // Expressions and scripts wrap a bean's BPMN error, and only tasks unwrap it.
+            Err(Error::Bpmn { code }) if !matches!(handler, Handler::Java(_)) => {
+                failed(format!("A bean threw the BPMN error '{code}' in a listener, where no event can catch it"))
+            }
+            outcome => outcome,
+        }
     }
 }

@@ -73,7 +73,7 @@ fn listeners(listeners: &[Listener], variable: &str) -> bool {
 fn handler(handler: &Handler, variable: &str) -> bool {
     match handler {
         Handler::Expression(expression) => calls(expression, variable),
-        Handler::Java(_) => true,
+        Handler::Java(_) | Handler::Script(_) => true,
     }
 }
 

@@ -3,7 +3,8 @@
 use super::process::Reader;
 use super::tag::{Tag, Text, trim};
 use crate::definition::{
-    Binding, Code, Field, Handler, JavaHandler, JavaTarget, Listener, ListenerEvent, Parsed, TaskEvent, TaskListener,
+    Binding, Code, Field, Handler, JavaHandler, JavaTarget, Listener, ListenerEvent, Parsed, ScriptTask, TaskEvent,
+    TaskListener,
 };
 use crate::expr::Expression;
 
@@ -71,17 +72,29 @@ impl<'x> Reader<'x, '_> {
         if !implementation.is_missing() {
             return self.handler(&implementation, tag.children("field"), Parsed::WhenRun);
         }
-        let is_script =
-            tag.attribute("type").is_some_and(|text| text.value == "script") && tag.child("script").is_some();
-        tag.dismiss();
-        if is_script {
-            return self.refuse(Code::UnsupportedScript, tag, "a script listener is not supported");
+        let is_script = tag.attribute("type").is_some_and(|text| text.value == "script");
+        if let Some(script) = tag.child("script").filter(|_| is_script) {
+            return self.script_listener(script);
         }
+        tag.dismiss();
         // Flowable's validator does not look at execution listeners inside sub-processes.
         let is_validated =
             tag.name() == "taskListener" || !tag.node.ancestors().skip(3).any(|node| node.has_tag_name("subProcess"));
         let code = if is_validated { Code::BadListener } else { Code::UnsupportedValue };
         self.refuse(code, tag, "a listener needs a class, an expression or a delegateExpression")
+    }
+
+    /// `ScriptInfoParser`.
+    fn script_listener(&mut self, tag: Tag<'x>) -> Option<Handler> {
+        let result_variable = tag.attribute("resultVariable").map(|text| self.variable(text));
+        let (Some(language), Some(source)) = (tag.attribute("language"), tag.content()) else {
+            return self.refuse(Code::UnsupportedScript, tag, "a script listener needs a language and a script");
+        };
+        if self.compiler.is_on_task && language.value != "juel" {
+            return self.refuse(Code::UnsupportedScript, tag, "a task listener's script is supported only in JUEL");
+        }
+        let script = self.compiler.script(tag.place(), language.value, trim(&source))?;
+        Some(Handler::Script(Box::new(ScriptTask { script, result_variable })))
     }
 
     pub fn handler(

@@ -108,9 +108,10 @@ impl<'x> Reader<'x, '_> {
         let topic = topic.or_else(|| self.refuse(Code::BadTask, tag, "an external worker task needs a topic"))?;
         let mut task = ExternalTask { topic: self.eager_expression(topic), inputs: None, outputs: Vec::new() };
         if self.compiler.dialect.maps_worker_variables() {
-            let inputs: Vec<_> = tag.extensions("in").filter_map(|input| self.mapping(input)).collect();
+            let inputs: Vec<_> =
+                tag.extensions("externalWorkerInParameter").filter_map(|input| self.mapping(input)).collect();
             task.inputs = (tag.flag("doNotIncludeVariables") || !inputs.is_empty()).then_some(inputs);
-            for output in tag.extensions("out") {
+            for output in tag.extensions("externalWorkerOutParameter") {
                 match self.mapping(output) {
                     Some(Mapping { source: MappingSource::Variable(source), target, .. }) => {
                         task.outputs.push((source, target))

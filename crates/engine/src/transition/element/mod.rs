@@ -53,7 +53,7 @@ impl Transition<'_> {
             NodeKind::InclusiveGateway => self.arrive_inclusive(token),
             NodeKind::UserTask(settings) => self.open_user_task(token, settings),
             NodeKind::ServiceTask(settings) => self.run_service(token, settings),
-            NodeKind::ScriptTask(settings) => self.automate(token, |this| this.run_script(token, settings)),
+            NodeKind::ScriptTask(settings) => self.automate(token, |this| this.run_script(token.execution, settings)),
             NodeKind::HttpTask(settings) => self.automate(token, |this| this.send_request(token, settings)),
             NodeKind::MailTask(settings) => self.automate(token, |this| this.send_mail(token, settings)),
             NodeKind::ExternalTask(settings) => self.offer_work(token, settings),

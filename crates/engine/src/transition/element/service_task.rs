@@ -1,6 +1,7 @@
 //! Tasks that run by themselves: expressions, bound Java, scripts, and work for external workers.
 
 use super::Thrower;
+use crate::Serial;
 use crate::definition::{ExternalTask, Handler, JavaHandler, JavaTarget, Script, ScriptTask, ServiceTask};
 use crate::expr::Access;
 use crate::state::JobKind;
@@ -27,6 +28,7 @@ impl Transition<'_> {
             waits = service.triggerable;
             match &service.handler {
                 Handler::Java(java) => this.call_java(token.execution, java),
+                Handler::Script(script) => this.run_script(token.execution, script),
                 Handler::Expression(expression) => {
                     let value = this.evaluate(token.execution, expression)?;
                     let Some(result) = &service.result else { return Ok(()) };
@@ -42,19 +44,20 @@ impl Transition<'_> {
         if ignores { Ok(()) } else { self.leave(token) }
     }
 
-    /// `ScriptTaskActivityBehavior`.
-    pub fn run_script(&mut self, token: &Token, task: &ScriptTask) -> Result {
-        let scope = &mut self.view(Some(token.execution));
+    /// `ScriptTaskActivityBehavior`, and `AbstractScriptEvaluator` for listeners.
+    pub fn run_script(&mut self, holder: Serial, task: &ScriptTask) -> Result {
+        let is_listener = self.event.is_some();
+        let scope = &mut self.view(Some(holder));
         let result = match &task.script {
             Script::JavaScript(source) => crate::script::run(source, scope, task.result_variable.is_some())?,
             Script::Juel(expression) => match expression.evaluate_as_script(scope)? {
-                Value::String(text) if *text == *expression.source() => {
+                Value::String(text) if !is_listener && *text == *expression.source() => {
                     return failed(format!("Error evaluating juel script: \"{text}\""));
                 }
                 result => result,
             },
         };
-        task.result_variable.as_ref().map_or(Ok(()), |name| self.set(token.execution, Access::Nearest, name, result))
+        task.result_variable.as_ref().map_or(Ok(()), |name| self.set(holder, Access::Nearest, name, result))
     }
 
     /// `ExternalWorkerTaskActivityBehavior`.
@@ -75,6 +78,6 @@ impl Transition<'_> {
 fn target(service: &ServiceTask) -> Option<&JavaTarget> {
     match &service.handler {
         Handler::Java(JavaHandler { target, .. }) => Some(target),
-        Handler::Expression(_) => None,
+        Handler::Expression(_) | Handler::Script(_) => None,
     }
 }

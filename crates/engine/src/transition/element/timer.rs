@@ -22,7 +22,12 @@ impl Transition<'_> {
     /// Triggers a timer's execution, unless the timer has passed its end date, and sets the next of a cycle.
     pub fn fire_timer(&mut self, job: &Job, repeat: Option<&str>, end: Option<Timestamp>) -> Result {
         let model = self.model(job.execution)?;
-        let node = job.element.as_ref().and_then(|id| model.find_node(id)).map(|node| &model[node].kind);
+        let node = self
+            .execution(job.execution)?
+            .element
+            .as_ref()
+            .and_then(|id| model.find_node(id))
+            .map(|node| &model[node].kind);
         let timer = match node.and_then(NodeKind::trigger) {
             Some(Trigger::Timer(timer)) => Some(timer),
             _ => None,
@@ -44,9 +49,9 @@ impl Transition<'_> {
         if let Some(next) = next {
             let kind = JobKind::Timer { repeat: next.repeat.map(Into::into), end };
             let (queue, created, due) = (JobQueue::Timer, self.context.now, Some(next.due));
-            // Flowable gives a repeated timer the element's id for a name.
-            let element_name = job.element.clone();
-            self.add_job(Job { kind, queue, created, due, element_name, failure: None, ..job.clone() })?;
+            let element = job.element.clone().filter(|_| self.context.dialect.names_repeated_timers());
+            let element_name = element.clone();
+            self.add_job(Job { kind, queue, created, due, element, element_name, failure: None, ..job.clone() })?;
         }
         Ok(())
     }
