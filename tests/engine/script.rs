@@ -91,7 +91,7 @@ impl Run {
             lines.concat()
         };
         self.agreed(compare("the list of details", &details(&self.flowable).await, &details(&self.native).await));
-        self.agreed(self.pair.finish().await);
+        self.require_same(&self.pair.finish().await.err().unwrap_or(End::Same));
     }
 
     async fn step(&mut self, step: &Step) -> (u16, Value) {
@@ -101,12 +101,14 @@ impl Run {
     }
 
     fn agreed<T>(&self, result: Result<T, End>) -> T {
-        match result {
-            Ok(value) => value,
-            Err(End::Different { what, detail }) => {
-                panic!("{}{what} differs (- Flowable, + native):\n{detail}", self.log)
-            }
-            Err(end) => panic!("{}{end:?}", self.log),
+        result.inspect_err(|end| self.require_same(end)).unwrap()
+    }
+
+    fn require_same(&self, end: &End) {
+        match end {
+            End::Same => {}
+            End::Different { what, detail } => panic!("{}{what} differs (- Flowable, + native):\n{detail}", self.log),
+            other => panic!("{}{other:?}", self.log),
         }
     }
 }
