@@ -1,10 +1,11 @@
 //! Errors, escalations, signals, timers, conditions and terminate events.
 
+use flowshift_harness::Version;
 use serde_json::{Value, json};
 
 use crate::model::*;
 use crate::requests::*;
-use crate::script::check;
+use crate::script::{check, check_on};
 
 fn end(id: &str, definition: &str) -> String {
     format!(r#"<endEvent id="{id}">{definition}</endEvent>"#)
@@ -70,15 +71,18 @@ async fn a_thrown_signal_reaches_other_instances_unless_they_are_suspended() {
 #[tokio::test]
 async fn a_cycle_fires_as_often_as_it_says() {
     let model = main(&boundary("tick", "t", false, &timer("Cycle", "R2/PT1H")), &["start t", "tick remind"]);
-    let script = [
-        (start(), "t"),
-        (hasten("tick"), "t"),
-        (run("tick"), "remind t"),
-        (hasten("tick"), "remind t"),
-        (run("tick"), "remind remind t"),
-        (complete("t"), "remind remind"),
-    ];
-    check(&model, &script).await;
+    // In 6.8 a repeated timer names no element, and goes by its process.
+    for (version, again) in [(Version::V7, "tick"), (Version::V6, "main")] {
+        let script = [
+            (start(), "t"),
+            (hasten("tick"), "t"),
+            (run("tick"), "remind t"),
+            (hasten(again), "remind t"),
+            (run(again), "remind remind t"),
+            (complete("t"), "remind remind"),
+        ];
+        check_on(version, &model, &script).await;
+    }
 }
 
 #[tokio::test]
@@ -163,4 +167,21 @@ async fn an_asynchronous_signal_arrives_through_a_job_with_one_attempt() {
         (run("hear"), "t"),
     ];
     check(&model, &script).await;
+}
+
+#[tokio::test]
+async fn an_error_that_passes_two_calls_ends_both_instances() {
+    let call = |id: &str, callee: &str| format!(r#"<callActivity id="{id}" calledElement="{callee}"/>"#);
+    let model =
+        main(&(call("outer", "middle") + &boundary("caught", "outer", true, ERROR)), &["start outer", "caught mend"])
+            + &process("middle", &call("inner", "bottom"), &["start2 inner"])
+            + &process("bottom", &end("throw", ERROR), &["start3 t throw"]);
+    check(&model, &[(start(), "t"), (complete("t"), "mend")]).await;
+}
+
+#[tokio::test]
+async fn whoever_throws_a_signal_starts_the_instances_that_it_starts() {
+    let throw = format!(r#"<intermediateThrowEvent id="ring">{SIGNAL}</intermediateThrowEvent>"#);
+    let hear = format!(r#"<startEvent id="hear" flowable:initiator="who">{SIGNAL}</startEvent>"#);
+    check(&(main(&throw, &["start ring"]) + &process("other", &hear, &["hear t"])), &[(start(), "t")]).await;
 }

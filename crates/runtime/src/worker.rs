@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use flowshift_engine::command::JobCommand;
-use flowshift_engine::state::{Job, JobQueue};
+use flowshift_engine::state::{Broadcast, Job, JobQueue};
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Command, Error as EngineError, RowId, TreeId};
 use futures_util::StreamExt;
@@ -127,7 +127,7 @@ impl Runtime {
         let mut tried = None;
         let now = self.now();
         let result = self.execute_within(PATIENCE, row.tree, None, |tree| {
-            thrown = tree.outbox.get(row.serial).map(Signal::from);
+            thrown = tree.outbox.get(row.serial).cloned();
             tried = tree.jobs.get(row.serial).filter(|job| is_due(job, now)).cloned();
             match tried {
                 Some(_) => Ok(Command::Job(row.serial, JobCommand::Execute)),
@@ -149,12 +149,13 @@ impl Runtime {
         }
     }
 
-    async fn deliver_thrown(&self, row: RowId, signal: &Signal) -> Result<(), Error> {
+    async fn deliver_thrown(&self, row: RowId, thrown: &Broadcast) -> Result<(), Error> {
         if !self.store().claim(&format!("signal:{row}"), SIGNAL_CLAIM).await? {
             return Err(Error::Busy);
         }
-        let delivered = self.deliver(signal, Some(row.tree), None).await;
-        match delivered.and(self.start_by_signal(signal, None).await) {
+        let (signal, user) = (&Signal::from(thrown), thrown.user.as_ref());
+        let delivered = self.deliver(signal, Some(row.tree), user).await;
+        match delivered.and(self.start_by_signal(signal, user).await) {
             Err(Error::Engine(error)) => {
                 tracing::warn!(instance = %row.tree, signal = &*signal.name, %error, "a receiver of a signal failed");
             }

@@ -110,6 +110,8 @@ pub struct Broadcast {
     pub variables: Vec<(Name, Value)>,
     pub asynchronous: bool,
     pub thrown: Timestamp,
+    /// Whoever caused the throw also starts and continues the instances that hear it, unless jobs do.
+    pub user: Option<Name>,
 }
 
 impl Row for Broadcast {

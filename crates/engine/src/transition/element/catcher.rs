@@ -15,20 +15,20 @@ pub enum Thrown<'a> {
 pub struct Catch {
     /// A boundary event with the execution of its activity, or a start event with that of the scope around it.
     pub event: Token,
-    /// The called instances that were left on the way.
-    pub passed: Vec<Serial>,
+    /// The outermost called instance that was left on the way.
+    pub passed: Option<Serial>,
 }
 
 impl Transition<'_> {
     /// `from_own` says whether the boundary events of the origin's own element count.
     pub fn find_catch(&self, origin: Serial, from_own: bool, thrown: Thrown<'_>) -> Result<Option<Catch>> {
         let mut event = if from_own { self.catching_boundary(origin, thrown)? } else { None };
-        let (mut at, mut passed) = (origin, Vec::new());
+        let (mut at, mut passed) = (origin, None);
         while event.is_none() {
             at = match (self.execution(at)?.parent, self.instance_of(at)?.super_execution) {
                 (Some(parent), _) => parent,
                 (None, Some(caller)) => {
-                    passed.push(at);
+                    passed = Some(at);
                     caller
                 }
                 (None, None) => break,

@@ -34,7 +34,7 @@ impl Transition<'_> {
             return failed(Error::Bpmn { code: shown.into() }.to_string());
         };
         let (reason, element) = (format!("ERROR_EVENT {shown}").into(), self.execution(origin)?.element.clone());
-        for instance in passed {
+        if let Some(instance) = passed {
             self.remove_instance(instance, Cause { reason: Some(&reason), element: element.as_ref() })?;
         }
         let Some(handler) = handler_of(&event) else {

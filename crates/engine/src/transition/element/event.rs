@@ -51,7 +51,8 @@ impl Transition<'_> {
             self.deliver(subscription, &[], asynchronous)?;
         }
         if signal.scope == SignalScope::Global {
-            let row = Broadcast { signal: name, tenant, variables: Vec::new(), asynchronous, thrown: self.context.now };
+            let (thrown, user) = (self.context.now, self.context.user.filter(|_| !asynchronous).cloned());
+            let row = Broadcast { signal: name, tenant, variables: Vec::new(), asynchronous, thrown, user };
             let serial = self.tree.new_serial()?;
             self.tree.outbox.insert(serial, row);
         }
