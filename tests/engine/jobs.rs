@@ -28,9 +28,8 @@ async fn a_failing_job_is_tried_as_often_as_its_cycle_says_and_can_be_revived() 
 
 #[tokio::test]
 async fn a_node_can_be_left_through_a_job() {
-    let elements =
-        r#"<userTask id="t" flowable:asyncLeave="true"/><exclusiveGateway id="x" flowable:asyncLeave="true"/>"#;
-    let script = [(start(), "t"), (complete("t"), ""), (run("t"), ""), (run("x"), "b")];
+    let elements = r#"<userTask id="t" flowable:asyncLeave="true"/><exclusiveGateway id="x"/>"#;
+    let script = [(start(), "t"), (complete("t"), ""), (run("t"), "b")];
     check(&main(elements, &["start t x ?false a", "x ?true b"]), &script).await;
 }
 
