@@ -25,7 +25,7 @@ impl<'a> Evaluator<'a> {
         Self { scope, tracks_places, bound: None }
     }
 
-    /// `JuelScriptEngine` knows no functions, and of the built-in names only `execution`.
+    /// `JuelScriptEngine` knows no functions, and of the built-in names only `execution` and a listener's `task`.
     pub fn for_script(self) -> Self {
         Self { bound: Some(Vec::new()), ..self }
     }
@@ -78,11 +78,11 @@ impl<'a> Evaluator<'a> {
         let holder = self.scope.holder();
         match &**name {
             "execution" if holder.is_some() => Some(Operand::Entity(Holder::Execution)),
+            "task" if holder == Some(Holder::Task) => Some(Operand::Entity(Holder::Task)),
             _ if let Some(bound) = &self.bound => match bound.iter().find(|(changed, _)| changed == name) {
                 Some((_, earlier)) => earlier.clone().map(Operand::from),
                 None => self.variable(name),
             },
-            "task" if holder == Some(Holder::Task) => Some(Operand::Entity(Holder::Task)),
             "authenticatedUserId" => Some(Value::from(self.scope.user()).into()),
             "currentTenantId" if self.scope.dialect().has_current_tenant() => Some(self.tenant().into()),
             "variableContainer" => self.variable(name).or(holder.map(Operand::Entity)),
