@@ -14,6 +14,8 @@ pub struct Chooser<'c> {
     case: &'c Case,
     random: Rng,
     starts: u32,
+    /// A walk sends one asynchronous signal at most: for a second, Flowable would keep a job that does nothing.
+    has_queued_signal: bool,
     has_conditions: bool,
     /// The share of steps that disturb. Some walks have none, so that they get far.
     disturbance: u32,
@@ -23,14 +25,25 @@ impl<'c> Chooser<'c> {
     pub fn new(case: &'c Case, seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let has_conditions = case.files.iter().any(|file| String::from_utf8_lossy(file).contains("conditionalEvent"));
-        Self { case, has_conditions, starts: 0, disturbance: random.choice([0, 10, 25, 40]).unwrap(), random }
+        Self {
+            case,
+            has_conditions,
+            starts: 0,
+            has_queued_signal: false,
+            disturbance: random.choice([0, 10, 25, 40]).unwrap(),
+            random,
+        }
     }
 
     /// `None` when there is nothing left to try.
     pub fn next(&mut self, state: &State) -> Option<Step> {
         let is_running = state.of_kind(Kind::Instance).next().is_some();
         if is_running && self.chance(self.disturbance) {
-            return Some(self.disturb(state).map_or(Step::Again, Step::One));
+            match self.disturb(state) {
+                Some(call) => return Some(Step::One(call)),
+                None if !self.has_queued_signal => return Some(Step::Again),
+                None => {}
+            }
         }
         let tasks: Vec<_> = state.of_kind(Kind::Task).take(4).collect();
         if tasks.len() > 1 && self.chance(12) {
@@ -148,8 +161,11 @@ impl<'c> Chooser<'c> {
             (Kind::Timer, 0 | 1) => ("DELETE", "management/timer-jobs/{id}", Value::Null),
             (Kind::Job, 0) => ("DELETE", "management/jobs/{id}", Value::Null),
             (Kind::Subscription, 0..=2)
-                if row.field("eventType") == "signal" && row.json["executionId"].is_string() =>
+                if row.field("eventType") == "signal"
+                    && row.json["executionId"].is_string()
+                    && !self.has_queued_signal =>
             {
+                self.has_queued_signal = true;
                 return Some(plain(
                     "POST",
                     "runtime/signals",

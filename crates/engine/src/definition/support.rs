@@ -28,6 +28,7 @@ fn combinations(definition: &Definition, node: &Node) -> impl IntoIterator<Item 
     [
         (has_incoming && matches!(kind, NodeKind::Start(_) | NodeKind::Boundary(_)), "a flow into this kind of event"),
         (node.activity.asynchronous_leave && kind.is_gateway(), "flowable:asyncLeave on a gateway"),
+        (repeats_signal(definition, node), "a second boundary event for the same signal"),
         (has_outgoing && matches!(kind, NodeKind::End(_)), "a flow out of an end event"),
         (has_boundaries && (kind.is_event() || kind.is_gateway()), "a boundary event on an event or a gateway"),
         (is_event_sub_process && (has_incoming || has_outgoing), "a flow into or out of an event sub-process"),
@@ -94,4 +95,12 @@ fn rival_error_handlers(definition: &Definition, scope: &Scope, findings: &mut F
             findings.add(Code::UnsupportedCombination, &definition[start], message);
         }
     }
+}
+
+/// Flowable tells both, in no fixed order, even once the first has cancelled the second.
+fn repeats_signal(definition: &Definition, node: &Node) -> bool {
+    let mut names = HashSet::new();
+    node.boundaries.iter().any(|&event| {
+        matches!(definition[event].kind.trigger(), Some(Trigger::Signal(signal)) if !names.insert(signal.name.source()))
+    })
 }
