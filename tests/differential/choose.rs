@@ -83,6 +83,8 @@ impl<'c> Chooser<'c> {
                 on("PUT", "runtime/executions/{id}", json!({ "action": "trigger", "variables": self.variables(10) }))
             }
             Kind::Job => on("POST", "management/jobs/{id}", json!({ "action": "execute" })),
+            // Flowable would run a start timer's job as the caller, where its executor has no user.
+            Kind::Timer if row.json["executionId"].is_null() => None,
             Kind::Timer if self.chance(60) => on("POST", "management/timer-jobs/{id}", json!({ "action": "move" })),
             Kind::DeadLetter => on("POST", "management/deadletter-jobs/{id}", json!({ "action": "move" })),
             Kind::ExternalJob if row.json["lockOwner"].is_null() => {

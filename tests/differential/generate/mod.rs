@@ -132,7 +132,9 @@ impl Generator {
     /// Listeners write to one variable, which so shows the order of everything that ran.
     fn listener(&mut self, tag: &str, owner: &str, event: &str) -> Option<String> {
         let holder = if tag == "taskListener" { "task" } else { "execution" };
-        let expression = format!("${{{holder}.setVariable('log', log.concat('{owner}.{event} '))}}");
+        // A listener that could fail would also keep Flowable from deleting the instance after the walk.
+        let log = "vars:getOrDefault(log, '')";
+        let expression = format!("${{{holder}.setVariable('log', {log}.concat('{owner}.{event} '))}}");
         self.maybe(Listener, 15).then(|| format!(r#"<flowable:{tag} event="{event}" expression="{expression}"/>"#))
     }
 
