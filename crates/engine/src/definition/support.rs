@@ -28,6 +28,7 @@ fn combinations(definition: &Definition, node: &Node) -> impl IntoIterator<Item 
     [
         (has_incoming && matches!(kind, NodeKind::Start(_) | NodeKind::Boundary(_)), "a flow into this kind of event"),
         (node.activity.asynchronous_leave && kind.is_gateway(), "flowable:asyncLeave on a gateway"),
+        (races_conditions(definition, node), "an event-based gateway with two conditional events"),
         (repeats_signal(definition, node), "a second boundary event for the same signal"),
         (has_outgoing && matches!(kind, NodeKind::End(_)), "a flow out of an end event"),
         (has_boundaries && (kind.is_event() || kind.is_gateway()), "a boundary event on an event or a gateway"),
@@ -103,4 +104,11 @@ fn repeats_signal(definition: &Definition, node: &Node) -> bool {
     node.boundaries.iter().any(|&event| {
         matches!(definition[event].kind.trigger(), Some(Trigger::Signal(signal)) if !names.insert(signal.name.source()))
     })
+}
+
+/// When both hold at once, each cancels the other in Flowable, and the instance is left with no token.
+fn races_conditions(definition: &Definition, node: &Node) -> bool {
+    let triggers = node.outgoing.iter().filter_map(|&flow| definition[definition[flow].target].kind.trigger());
+    let conditions = triggers.filter(|trigger| matches!(trigger, Trigger::Condition(_)));
+    matches!(node.kind, NodeKind::EventGateway) && conditions.count() > 1
 }
