@@ -4,6 +4,7 @@ mod api;
 mod callbacks;
 mod definitions;
 mod library;
+mod stand_in;
 mod support;
 mod tenants;
 mod walk_through;

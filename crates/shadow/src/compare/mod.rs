@@ -11,6 +11,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use flowshift_engine::Name;
+use flowshift_engine::definition::{Definition, NodeIndex, NodeKind};
 use flowshift_engine::time::Timestamp;
 
 pub use ignore::{IgnoreRule, UnknownField};
@@ -110,9 +111,10 @@ const LATEST: Timestamp = Timestamp(i64::MAX);
 
 impl Pair<'_> {
     /// A JSON flow has none of the BPMN's events, gateways and sequence flows, so only the user tasks can agree.
-    fn comparable<'v>(&self, path: &'v [Visit]) -> Cow<'v, [Visit]> {
+    fn comparable<'v>(&self, path: &'v [Visit], model: &Definition) -> Cow<'v, [Visit]> {
+        let is_task = |node: NodeIndex| matches!(model[node].kind, NodeKind::UserTask(_));
         match self.model.native.is_flow() {
-            true => path.iter().filter(|visit| visit.task.is_some()).cloned().collect(),
+            true => path.iter().filter(|visit| model.find_node(&visit.element).is_some_and(is_task)).cloned().collect(),
             false => path.into(),
         }
     }
@@ -126,7 +128,10 @@ impl Pair<'_> {
             return Some(Difference { at, element, field: "definition".to_owned(), flowable, native });
         }
         let parting = self.flowable.path.as_deref().and_then(|path| {
-            let (path, visits) = (self.comparable(path), self.comparable(self.native.visits()));
+            let (path, visits) = (
+                self.comparable(path, &self.model.deployed),
+                self.comparable(self.native.visits(), &self.model.native),
+            );
             path::parting(
                 Walk { model: &self.model.deployed, path: &path },
                 Walk { model: &self.model.native, path: &visits },

@@ -150,7 +150,7 @@ impl Ledger {
         let registry = self.runtime.refresh().await?;
         let latest: BTreeSet<_> = registry.all_latest().map(|definition| &definition.id).collect();
         let mut reports = Vec::new();
-        for definition in registry.definitions() {
+        for definition in registry.definitions().filter(|definition| !definition.is_flow()) {
             let evidence = match with_evidence.contains_key(&*definition.id) {
                 true => self.evidence(&definition.id, replicas).await?,
                 false if latest.contains(&definition.id) => Evidence::default(),
