@@ -37,6 +37,8 @@ pub struct NextStart {
     pub due: Timestamp,
     /// When it was due before any attempt failed.
     scheduled: Timestamp,
+    /// How many firings came before. One that is moved forward leaves the next due at the same time.
+    earlier: u32,
     pub repeat: Option<String>,
     /// At zero it is a dead letter.
     pub retries: i32,
@@ -60,13 +62,13 @@ impl StartTimer {
     }
 
     fn tree(&self, tenant: u16) -> TreeId {
-        TreeId::new(self.next.scheduled.millis(), tenant, stable_hash(&self.field()))
+        TreeId::new(self.next.scheduled.millis(), tenant, stable_hash(&self.field()).wrapping_add(self.next.earlier))
     }
 }
 
 impl From<Firing> for NextStart {
     fn from(Firing { due, repeat }: Firing) -> Self {
-        Self { due, scheduled: due, repeat, retries: ATTEMPTS, failure: None }
+        Self { due, scheduled: due, earlier: 0, repeat, retries: ATTEMPTS, failure: None }
     }
 }
 
@@ -117,8 +119,9 @@ impl Runtime {
         match &started {
             Ok(_) => {
                 let following =
-                    timer.cycle.after(&self.registry(), next.repeat.as_deref(), self.now().max(next.scheduled))?;
-                self.store_progress(timer, following.map(NextStart::from)).await?;
+                    timer.cycle.after(&self.registry(), next.repeat.as_deref(), self.now().plus_millis(1))?;
+                let following = following.map(|firing| NextStart { earlier: next.earlier + 1, ..firing.into() });
+                self.store_progress(timer, following).await?;
             }
             Err(Error::Engine(failure)) => {
                 let (due, retries) = (self.now().plus_millis(RETRY_WAIT_MILLIS), (next.retries - 1).max(0));

@@ -152,6 +152,12 @@ impl Generator {
 
     /// At most one of each group.
     fn some_of(&mut self, groups: &[&[&str]]) -> Vec<String> {
-        groups.iter().filter_map(|group| self.chance(30).then(|| self.pick(group).to_owned())).collect()
+        let mut chosen = Vec::new();
+        for group in groups {
+            if self.chance(30) {
+                chosen.push(self.pick(group).to_owned());
+            }
+        }
+        chosen
     }
 }

@@ -13,6 +13,7 @@ use crate::fixture::{HOUR, Replicas, payment};
 crate::on_both_stores!(
     each_due_timer_calls_once,
     a_start_timer_starts_one_instance_each_time,
+    a_start_timer_that_is_fired_early_keeps_its_beat,
     a_thrown_signal_reaches_other_trees
 );
 
@@ -58,6 +59,20 @@ async fn a_start_timer_starts_one_instance_each_time(store: Arc<dyn Store>) {
         replicas.world.advance(HOUR);
     }
     assert!(replicas.both[0].start_timers().await.unwrap().is_empty());
+}
+
+async fn a_start_timer_that_is_fired_early_keeps_its_beat(store: Arc<dyn Store>) {
+    let replicas = Replicas::on(store).await;
+    let start = r#"<startEvent id="start"><timerEventDefinition><timeCycle>R/PT5H</timeCycle></timerEventDefinition></startEvent>"#;
+    replicas.deploy("early", start).await;
+    let runtime = &replicas.both[0];
+    let due = runtime.now().plus_millis(5 * HOUR);
+    for started in 1..=2 {
+        let timer = runtime.start_timers().await.unwrap().remove(0);
+        assert_eq!(timer.next.due, due);
+        runtime.fire_start_timer(&timer).await.unwrap();
+        assert_eq!(runtime.count(&Selection::of(Term::HistoricInstances)).await, Ok(started));
+    }
 }
 
 async fn a_thrown_signal_reaches_other_trees(store: Arc<dyn Store>) {
