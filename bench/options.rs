@@ -4,12 +4,16 @@ use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
 
-/// Measures flowshift beside its peers. The defaults take about 40 minutes.
+/// Measures flowshift beside its peers. The defaults take about seven minutes.
 #[derive(Clone, Parser)]
 #[command(bin_name = "scripts/bench")]
 pub struct Options {
-    /// What to measure [default: everything]
-    pub measures: Vec<Measure>,
+    /// What to measure
+    #[arg(default_values = ["approval", "inbox"])]
+    measures: Vec<Measure>,
+    /// Measure everything, which takes most of an hour
+    #[arg(long)]
+    all: bool,
     /// Run one side alone, as for profiling
     #[arg(long)]
     side: Option<Side>,
@@ -85,7 +89,7 @@ pub enum Side {
 
 impl Options {
     pub fn wants(&self, measure: Measure) -> bool {
-        self.measures.is_empty() || self.measures.contains(&measure)
+        self.all || self.measures.contains(&measure)
     }
 
     pub fn runs(&self, side: Side) -> bool {

@@ -58,7 +58,7 @@ fn prefix(shard: &Shard) -> String {
 }
 
 /// `pN.SALT`. The salt is the first that puts each new partition's slot in the middle of the widest gap between
-/// those before it, so that any number of partitions lie evenly over any number of nodes.
+/// those before it, so that partitions lie evenly over any number of nodes: exactly so if they are a power of two.
 fn tag(partition: u16) -> &'static str {
     static TAGS: [OnceLock<String>; MOST_PARTITIONS as usize] = [const { OnceLock::new() }; _];
     TAGS[usize::from(partition)].get_or_init(|| {
@@ -91,10 +91,10 @@ mod tests {
 
     #[test]
     fn partitions_lie_evenly_over_nodes() {
-        for (partitions, nodes) in [(16, 3), (16, 4), (64, 5), (100, 7)] {
+        for (partitions, nodes) in [(16, 3), (16, 4), (64, 5), (128, 7)] {
             let node_of = |partition| u32::from(slot(tag(partition).as_bytes())) * nodes / u32::from(SLOTS);
             let shares = (0..nodes).map(|node| (0..partitions).filter(|partition| node_of(*partition) == node).count());
-            assert!(shares.clone().max().unwrap() - shares.min().unwrap() <= 2, "{partitions} over {nodes}");
+            assert!(shares.clone().max().unwrap() - shares.min().unwrap() <= 1, "{partitions} over {nodes}");
         }
     }
 }
