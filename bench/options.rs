@@ -11,7 +11,7 @@ pub struct Options {
     /// What to measure
     #[arg(default_values = ["approval", "inbox"])]
     measures: Vec<Measure>,
-    /// Measure everything, which takes most of an hour
+    /// Run every measure
     #[arg(long)]
     all: bool,
     /// Run one side alone, as for profiling

@@ -45,30 +45,30 @@ pub enum Command {
     Check(check::Args),
     /// Run the gateway: in front of Flowable, or alone once that is retired
     Serve(Box<serve::Args>),
-    /// Send a share of new instances to the native engine
-    Route(route::Args),
-    /// Run timers and other jobs, apart from the gateways
-    Worker(worker::Args),
-    /// Check Redis's settings, the upstream, and that the store agrees with itself
-    Doctor(doctor::Args),
-    /// Save a store that nothing is writing to
-    Backup(backup::Args),
-    /// Fill an empty Redis from a backup
-    Restore(backup::Args),
-    /// List or retry the steps of JSON flows that have run out of attempts
-    DeadLetters(dead_letters::Args),
-    /// Hash the password on standard input, for a [[user]] table of the configuration file
-    HashPassword,
     /// Show what the shadow has found, and which definitions are ready
     Report(report::Args),
     /// Make the declaration that readiness needs, accept outside changes, or start the evidence afresh
     Evidence(evidence::Args),
     /// Run recorded traffic against the native engine
     Replay(Box<replay::Args>),
+    /// Send a share of new instances to the native engine
+    Route(route::Args),
     /// Move running instances from Flowable's tables to Redis
     Import(Box<import::Args>),
     /// Give native instances back to Flowable
     Rollback(Box<rollback::Args>),
+    /// Run timers and other jobs, apart from the gateways
+    Worker(worker::Args),
+    /// List or retry the steps of JSON flows that have run out of attempts
+    DeadLetters(dead_letters::Args),
+    /// Check Redis's settings, the upstream, and that the store agrees with itself
+    Doctor(doctor::Args),
+    /// Save a store that nothing is writing to
+    Backup(backup::Args),
+    /// Fill an empty Redis from a backup
+    Restore(backup::Args),
+    /// Hash the password on standard input, for a [[user]] table of the configuration file
+    HashPassword,
 }
 
 /// How a command that could run has ended.
