@@ -7,6 +7,7 @@ mod flow_api;
 mod gateway;
 mod logging;
 mod metrics;
+mod random;
 mod threads;
 
 use std::process::ExitCode;

@@ -55,8 +55,7 @@ fn create(path: &std::path::Path) -> anyhow::Result<()> {
         return Ok(());
     }
     DirBuilder::new().recursive(true).mode(0o700).create(path.with_file_name(""))?;
-    let mut secret = [0; 32];
-    getrandom::fill(&mut secret).map_err(|error| anyhow::anyhow!("no randomness: {error}"))?;
+    let secret = crate::random::secret::<32>()?;
     let draft = path.with_extension(process::id().to_string());
     let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
     writeln!(file, "{}", BASE64_URL_SAFE_NO_PAD.encode(secret))?;

@@ -89,8 +89,7 @@ impl LocalLogins {
 }
 
 pub fn hash_password(password: &str) -> anyhow::Result<String> {
-    let mut salt = [0; 16];
-    getrandom::fill(&mut salt).map_err(|error| anyhow!("no randomness: {error}"))?;
+    let salt = crate::random::secret::<16>()?;
     let salt = SaltString::encode_b64(&salt).map_err(|error| anyhow!(error))?;
     Ok(Argon2::default().hash_password(password.as_bytes(), &salt).map_err(|error| anyhow!(error))?.to_string())
 }

@@ -76,9 +76,7 @@ struct Fingerprinter([u8; 32]);
 
 impl Fingerprinter {
     fn new() -> anyhow::Result<Self> {
-        let mut key = [0; 32];
-        getrandom::fill(&mut key).map_err(|error| anyhow::anyhow!("no randomness: {error}"))?;
-        Ok(Self(key))
+        crate::random::secret().map(Self)
     }
 
     fn of(&self, secret: &[u8]) -> Fingerprint {

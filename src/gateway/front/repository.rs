@@ -26,15 +26,15 @@ impl Front {
         let request = self.native.admit(call).await?;
         let runtime = &self.native.runtime;
         let effect = Effect::of(&request);
-        if effect.reaches_originals() && count(&runtime.frozen(), definitions, Term::Definition).await? > 0 {
+        if effect.reaches_originals() && has_running(&runtime.frozen(), definitions).await? {
             let cause = "This would reactivate or delete the originals of imported instances: run `flowshift import finalize` first";
             return Err(Label::NotImplemented.because(cause).into());
         }
-        if effect == Effect::Delete && count(runtime, definitions, Term::Definition).await? > 0 {
+        if effect == Effect::Delete && has_running(runtime, definitions).await? {
             // Flowable's own database refuses this while it has instances.
             return Err(Label::Internal.because("The deployment still has running instances").into());
         }
-        if effect == Effect::Scheduled && count(runtime, definitions, Term::Definition).await? > 0 {
+        if effect == Effect::Scheduled && has_running(runtime, definitions).await? {
             let cause = "Suspending or activating instances at a later date would miss the native ones";
             return Err(Label::NotImplemented.because(cause).into());
         }
@@ -97,8 +97,7 @@ impl Effect {
     }
 }
 
-async fn count(runtime: &Runtime, definitions: &[Name], term: fn(Name) -> Term) -> Result<u64, Refusal> {
-    Ok(runtime
-        .count(&Selection { terms: definitions.iter().cloned().map(term).collect(), ..Selection::default() })
-        .await?)
+async fn has_running(runtime: &Runtime, definitions: &[Name]) -> Result<bool, Refusal> {
+    let terms = definitions.iter().cloned().map(Term::Definition).collect();
+    Ok(runtime.count(&Selection { terms, ..Selection::default() }).await? > 0)
 }
