@@ -3,6 +3,7 @@
 use std::io::Read;
 
 use flowshift_harness::{Process, Scratch, Version, eventually, unique};
+use flowshift_import::RunState;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
@@ -49,6 +50,10 @@ async fn a_plan_changes_nothing_and_a_second_run_does_nothing() {
     let again = report(import("second"), 0).await;
     assert_eq!([&again["moved"], &again["alreadyMoved"]], [0, 2]);
     assert!(!scratch.join("plan").exists() && !scratch.join("second").exists());
+
+    let runs = flowshift_import::runs(&stage.runtime().await).await.unwrap();
+    let runs: Vec<_> = runs.iter().map(|run| (run.state, run.expected, run.moved, run.already_moved)).collect();
+    assert_eq!(runs, [(RunState::Finished, Some(2), 0, 2), (RunState::Finished, Some(2), 2, 0)]);
 }
 
 #[tokio::test]

@@ -15,9 +15,10 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use flowshift_engine::time::TimeZone;
-use flowshift_flowable::upstream::ProfileSettings;
+use flowshift_flowable::upstream::{Page, ProfileSettings, escape};
 use flowshift_runtime::Owner;
-use futures_util::future::try_join_all;
+use futures_util::future::{OptionFuture, try_join_all};
+use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 
 use self::backup::Backup;
@@ -25,6 +26,7 @@ use self::gate::Gate;
 use self::pace::Pace;
 use self::transfer::{Candidate, Transfer};
 use crate::report::{Finding, Observer, Report};
+use crate::runs::{Recorder, RunKind};
 use crate::source::{Root, Source, TreeRows};
 use crate::{Engines, Error, Obstacle, broadcast, convert, hold, originals, zone};
 
@@ -46,6 +48,29 @@ impl Scope {
             Self::All => true,
             Self::Definitions(keys) => keys.iter().any(|wanted| wanted == key),
         }
+    }
+
+    fn keys(&self) -> &[String] {
+        match self {
+            Self::All => &[],
+            Self::Definitions(keys) => keys,
+        }
+    }
+
+    /// How many root instances one of Flowable's lists has in this scope.
+    async fn count_roots(&self, engines: Engines<'_>, list: &str) -> Result<u64, Error> {
+        let filters = match self {
+            Self::All => vec![String::new()],
+            Self::Definitions(keys) => {
+                keys.iter().map(|key| format!("&processDefinitionKey={}", escape(key))).collect()
+            }
+        };
+        let mut count = 0;
+        for filter in filters {
+            let target = format!("{list}excludeSubprocesses=true&size=0{filter}");
+            count += engines.upstream.get::<Page<IgnoredAny>>(&target).await?.total;
+        }
+        Ok(count)
     }
 }
 
@@ -73,8 +98,27 @@ pub async fn import(
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
+    engines.upstream.version().await?;
+    if settings.dry_run {
+        return run(engines, source, settings, observer).await;
+    }
+    let (kind, expected) = match (settings.lazy, settings.finished) {
+        (true, _) => (RunKind::Lazy, None),
+        (_, true) => (RunKind::History, Some("/history/historic-process-instances?finished=true&")),
+        _ => (RunKind::Import, Some("/runtime/process-instances?")),
+    };
+    let expected = OptionFuture::from(expected.map(|list| settings.scope.count_roots(engines, list))).await;
+    let recorder = Recorder::new(engines.runtime, observer, (kind, settings.scope.keys()), expected.transpose()?);
+    recorder.follow(run(engines, source, settings, &recorder)).await
+}
+
+async fn run(
+    engines: Engines<'_>,
+    source: &Source,
+    settings: &Settings,
+    observer: &dyn Observer,
+) -> Result<Report, Error> {
     let Engines { runtime, upstream } = engines;
-    upstream.version().await?;
     zone::check(engines, source, &settings.zone).await?;
     let zone_name = settings.zone.iana_name().unwrap_or_default();
     // Timers and due dates go on being computed in the JVM's zone, which the gateway may not have been told.

@@ -33,6 +33,7 @@ use crate::error::Stop;
 use crate::hold::{self, Hold};
 use crate::note::Note;
 use crate::report::{Finding, NO_DEFINITION, Observer, Report};
+use crate::runs::{Recorder, RunKind};
 use crate::{Engines, Error, Obstacle, broadcast, verify};
 
 /// Trees on their way at once. A landing is a chain of some twenty requests, which clients wait for.
@@ -74,12 +75,19 @@ pub async fn rollback(engines: Engines<'_>, settings: &Rollback, observer: &dyn 
     if !settings.dry_run && !trees.is_empty() {
         engines.runtime.begin_imports().await?;
     }
-    let run = Run { engines, settings, observer, strips: Strips::default() };
-    let returned = run.give_back_all(trees, &mut report).await;
-    // After a failure an instance may still be on a strip, which is then removed as an abandoned one.
-    returned?;
-    run.strips.remove(engines).await?;
-    Ok(Report { interrupted: observer.wants_to_stop(), ..report })
+    let scope = match &settings.target {
+        Target::Definitions(keys) => keys.as_slice(),
+        Target::Instance(id) => std::slice::from_ref(id),
+    };
+    let recorder = Recorder::new(engines.runtime, observer, (RunKind::Rollback, scope), Some(trees.len() as u64));
+    let run = Run { engines, settings, observer: &recorder, strips: Strips::default() };
+    let returned = async {
+        // After a failure an instance may still be on a strip, which is then removed as an abandoned one.
+        run.give_back_all(trees, &mut report).await?;
+        run.strips.remove(engines).await?;
+        Ok(Report { interrupted: observer.wants_to_stop(), ..report })
+    };
+    if settings.dry_run { returned.await } else { recorder.follow(returned).await }
 }
 
 async fn select(
