@@ -27,6 +27,8 @@ pub fn start(args: &Args) -> anyhow::Result<()> {
     let filter = EnvFilter::try_new(&args.log).with_context(|| format!("--log {} is not a filter", args.log))?;
     let on_terminal = stderr().is_terminal();
     let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).with_ansi(on_terminal);
+    // It would report a log that cannot be written on the same stream, and panic when that fails too.
+    let logs = logs.log_internal_errors(false);
     match args.log_format.unwrap_or(if on_terminal { Format::Text } else { Format::Json }) {
         Format::Text => logs.with_target(false).init(),
         Format::Json => logs.json().flatten_event(true).init(),

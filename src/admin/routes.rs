@@ -8,7 +8,7 @@ use axum::extract::rejection::JsonRejection;
 use axum::extract::{ConnectInfo, State};
 use flowshift_engine::Name;
 use flowshift_runtime::Runtime;
-use flowshift_runtime::index::{Selection, Term};
+use flowshift_runtime::index::Term;
 use flowshift_runtime::registry::{Change, Route, Stage};
 use futures_util::future::try_join_all;
 use http::StatusCode;
@@ -152,16 +152,16 @@ fn approve_flow(runtime: &Runtime, change: &RouteChange) -> Result<Name, Failure
 
 async fn status(runtime: &Runtime, route: &Route) -> Result<RouteStatus, Failure> {
     let registry = runtime.registry();
-    let terms = (registry.versions(&route.key, &route.tenant).chain(registry.flow_versions(&route.key, &route.tenant)))
-        .map(|version| Term::Definition(version.id.clone()))
-        .collect();
+    let versions =
+        registry.versions(&route.key, &route.tenant).chain(registry.flow_versions(&route.key, &route.tenant));
+    let versions: Vec<_> = versions.map(|version| version.id.clone()).collect();
     Ok(RouteStatus {
         key: route.key.clone(),
         tenant: route.tenant.clone(),
         percent: route.percent,
         ramping: route.ramping,
         definition: route.approved.clone(),
-        native_instances: runtime.count(&Selection { terms, ..Selection::default() }).await?,
+        native_instances: runtime.count_instances(Term::Definition, &versions).await?,
         changed: route.changed.to_string(),
         origin: route.origin.clone(),
     })

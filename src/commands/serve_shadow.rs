@@ -13,13 +13,18 @@ use flowshift_engine::definition::Bound;
 use flowshift_flowable::Upstream;
 use flowshift_replay::{RecordSettings, Recording};
 use flowshift_runtime::Runtime;
-use flowshift_shadow::{Catalog, IgnoreRule, Ledger, Policy, ProbeRate, Report, Settings, Shadow, Trial, Witness};
+use flowshift_shadow::{
+    Catalog, IgnoreRule, Ledger, Outcomes, Policy, ProbeRate, Report, Settings, Shadow, Trial, Witness,
+};
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
 
 use crate::admin::Failure;
 use crate::gateway::CallbackTap;
+
+const SIGXFSZ: i32 = 25;
 
 #[derive(clap::Args)]
 #[group(id = "shadow")]
@@ -113,7 +118,7 @@ impl ComparisonArgs {
 #[derive(Clone)]
 pub struct Shadowing {
     pub shadow: Shadow,
-    pub recording: Option<Arc<Recording>>,
+    recording: Option<Arc<Recording>>,
     runtime: Runtime,
 }
 
@@ -124,6 +129,7 @@ impl Args {
         upstream: Option<Upstream>,
         runtime: Runtime,
         witness: Witness,
+        outcomes: Arc<dyn Outcomes>,
     ) -> anyhow::Result<Option<Shadowing>> {
         let catalog = Catalog::new(self.comparison.trials()?, self.comparison.ignore.clone());
         let Some(upstream) = upstream.filter(|_| !self.no_shadow) else {
@@ -131,6 +137,10 @@ impl Args {
             ensure!(self.comparison.native_model.is_empty(), "--native-model needs --upstream to compare it with");
             return Ok(None);
         };
+        if self.record.is_some() {
+            // With a handler in place, a write past `ulimit -f` fails like any other instead of ending the process.
+            drop(signal(SignalKind::from_raw(SIGXFSZ))?);
+        }
         let settings =
             |path| RecordSettings { path, rotate_bytes: self.record_rotate, masked: self.record_mask.clone() };
         let recording =
@@ -147,6 +157,7 @@ impl Args {
             catalog,
             witness,
             recorder: recording.clone().map(|recording| recording as _),
+            outcomes: Some(outcomes),
         };
         Ok(Some(Shadowing { shadow: Shadow::start(settings, upstream, runtime.clone()), recording, runtime }))
     }
@@ -211,11 +222,7 @@ fn running(shadowing: Option<Shadowing>) -> Result<Shadowing, Failure> {
 }
 
 async fn report(State(shadowing): State<Option<Shadowing>>) -> Result<Json<Report>, Failure> {
-    let Shadowing { shadow, recording, .. } = running(shadowing)?;
-    let mut report = shadow.report().await?;
-    let dropped = recording.map_or(0, |recording| recording.steps().1);
-    report.notes.extend((dropped > 0).then(|| format!("steps dropped from the recording: {dropped}")));
-    Ok(Json(report))
+    Ok(Json(running(shadowing)?.shadow.report().await?))
 }
 
 async fn decide(

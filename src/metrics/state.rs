@@ -72,6 +72,13 @@ fn register_shadow(registry: &mut Registry, counters: Counters) {
     ] {
         registry.register(name, help, ConstCounter::new(count));
     }
+    if let Some(recorded) = counters.recorded {
+        let steps = Family::<[(&str, &str); 1], Counter>::default();
+        for (outcome, count) in [("written", recorded.written), ("dropped", recorded.dropped)] {
+            steps.get_or_create(&[("outcome", outcome)]).inc_by(count);
+        }
+        registry.register("flow_recording_steps", "Steps that reached the recording, or were dropped", steps);
+    }
     registry.register("flow_shadow_twins", "Flows that are being followed", ConstGauge::new(counters.twins as i64));
     registry.register(
         "flow_shadow_backlog",

@@ -1,10 +1,11 @@
-//! Counts what the native engine commits.
+//! Counts what the native engine commits, and what the shadow sees Flowable do.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use flowshift_engine::state::Past;
 use flowshift_engine::{Name, Tree};
 use flowshift_runtime::Observer;
+use flowshift_shadow::Outcomes;
 use prometheus_client::encoding::{EncodeLabelSet, EncodeLabelValue, LabelValueEncoder};
 
 use super::{Metrics, label};
@@ -58,5 +59,15 @@ impl Observer for Metrics {
                 _ => {}
             }
         }
+    }
+}
+
+impl Outcomes for Metrics {
+    fn ended(&self, was_cancelled: bool) {
+        self.instance(Engine::Flowable, if was_cancelled { "cancelled" } else { "completed" });
+    }
+
+    fn waited(&self, element: &Name, millis: i64) {
+        self.step(Engine::Flowable, element, millis);
     }
 }

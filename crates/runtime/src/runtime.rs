@@ -87,7 +87,12 @@ impl Runtime {
 
     /// An empty in-memory runtime that shares this one's registry, models and bindings. Cheap enough for one per twin.
     pub fn sandbox(&self, surroundings: Surroundings) -> Self {
-        Self::assemble(Arc::new(MemoryStore::default()), self.shared.catalog.clone(), surroundings, TreeCache::none())
+        self.sandbox_on(Arc::new(MemoryStore::default()), surroundings)
+    }
+
+    /// The same, with its trees in this store.
+    pub fn sandbox_on(&self, store: Arc<dyn Store>, surroundings: Surroundings) -> Self {
+        Self::assemble(store, self.shared.catalog.clone(), surroundings, TreeCache::none())
     }
 
     /// A view that reads the frozen copies of imported trees instead of the live ones.

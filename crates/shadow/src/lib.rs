@@ -21,7 +21,7 @@ pub use evidence::{
     Witness, readiness,
 };
 pub use flow::Flow;
-pub use live::{Counters, ProbeRate, Recorder, Settings, Shadow, Ticket};
+pub use live::{Counters, Outcomes, ProbeRate, RecordedSteps, Recorder, Settings, Shadow, Ticket};
 pub use model::{Catalog, Model, ModelError, Platform, Source, Trial};
 pub use report::{DefinitionReport, Latency, Percentiles, Report};
 pub use step::{

@@ -80,6 +80,7 @@ pub async fn replay_live(
         catalog: models.catalog(ignored),
         witness: Witness::default(),
         recorder: None,
+        outcomes: None,
     };
     let shadow = Shadow::start(settings, staging.upstream.clone(), runtime.clone());
     let Staging { upstream, account, speed } = staging;

@@ -12,7 +12,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use flowshift_engine::Name;
-use flowshift_shadow::{Exchange, Model, Recorder, Step};
+use flowshift_shadow::{Exchange, Model, RecordedSteps, Recorder, Step};
 use parking_lot::Mutex;
 
 pub(crate) use self::file::private_file;
@@ -74,11 +74,6 @@ impl Recording {
         Ok(Self { queue, shared, writer: Mutex::new(Some(writer)) })
     }
 
-    /// How many steps have been written, and how many dropped.
-    pub fn steps(&self) -> (u64, u64) {
-        (self.shared.written.load(Ordering::Relaxed), self.shared.dropped.load(Ordering::Relaxed))
-    }
-
     /// Blocks until all that was queued is on disk.
     pub fn close(&self) {
         _ = self.queue.send(Message::Close);
@@ -99,6 +94,11 @@ impl Recorder for Recording {
 
     fn skip(&self, definition: &Name) {
         *self.shared.gap.lock().not_sampled.entry(definition.clone()).or_default() += 1;
+    }
+
+    fn steps(&self) -> RecordedSteps {
+        let Shared { written, dropped, .. } = &*self.shared;
+        RecordedSteps { written: written.load(Ordering::Relaxed), dropped: dropped.load(Ordering::Relaxed) }
     }
 }
 

@@ -27,7 +27,7 @@ pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Optio
     let Some(url) = &args.upstream else {
         let (native, roles) = alone(args, file, surroundings).await?;
         let flows = FlowDoor { roles, beside_flowable: None };
-        let shadowing = args.shadow.start(None, native.runtime.clone(), witness)?;
+        let shadowing = args.shadow.start(None, native.runtime.clone(), witness, metrics.clone())?;
         return Ok((Gateway { native, front: None, flows, metrics }, shadowing));
     };
 
@@ -39,7 +39,7 @@ pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Optio
     let flows = flows_beside(&runtime, groups.clone(), args, file)?;
     let api = Api::new(runtime.sparing_flows()).with_groups(groups.clone()).without_start_events();
     let native = native(args, runtime.clone(), api, HashMap::new(), Logins::Upstream(logins));
-    let shadowing = args.shadow.start(Some(upstream.clone()), runtime, witness)?;
+    let shadowing = args.shadow.start(Some(upstream.clone()), runtime, witness, metrics.clone())?;
     let shadow = shadowing.as_ref().map(|shadowing| shadowing.shadow.clone());
     args.shadow.open_tap(shadow.clone(), allowed).await?;
     let front = Front::new(native.clone(), upstream, groups, shadow, args.split.settings());

@@ -4,7 +4,7 @@ use flowshift_engine::Name;
 use flowshift_flowable::route::Resource;
 use flowshift_flowable::{Label, List, Request};
 use flowshift_runtime::Runtime;
-use flowshift_runtime::index::{Selection, Term};
+use flowshift_runtime::index::Term;
 use serde_json::Value;
 
 use super::both::succeeded;
@@ -98,6 +98,5 @@ impl Effect {
 }
 
 async fn has_running(runtime: &Runtime, definitions: &[Name]) -> Result<bool, Refusal> {
-    let terms = definitions.iter().cloned().map(Term::Definition).collect();
-    Ok(runtime.count(&Selection { terms, ..Selection::default() }).await? > 0)
+    Ok(runtime.count_instances(Term::Definition, definitions).await? > 0)
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use flowshift_engine::Name;
 use flowshift_runtime::Runtime;
-use flowshift_runtime::index::{Selection, Term};
+use flowshift_runtime::index::Term;
 use flowshift_runtime::registry::{Change, DefinitionRecord, Deployment};
 use serde::Deserialize;
 
@@ -215,10 +215,10 @@ impl Upstream {
             self.get(&format!("{DEFINITIONS}?deploymentId={}&size=1", escape(id))).await?;
         let registry = runtime.registry();
         let definitions = registry.definitions().filter(|definition| definition.deployment == *id);
-        let terms = definitions.map(|definition| Term::HistoricDefinition(definition.id.clone())).collect();
+        let definitions: Vec<_> = definitions.map(|definition| definition.id.clone()).collect();
         if let Some(deployment) = registry.deployment(id)
             && still_there.total == 0
-            && runtime.count(&Selection { terms, ..Selection::default() }).await? == 0
+            && runtime.count_instances(Term::HistoricDefinition, &definitions).await? == 0
         {
             runtime.undeploy(deployment).await?;
         }

@@ -45,6 +45,12 @@ impl Runtime {
         Scan::new(self.store(), ranges, selection.descending, wanted)
     }
 
+    /// How many instances some definitions have. `filed` is [`Term::Definition`] for the running ones.
+    pub async fn count_instances(&self, filed: fn(Name) -> Term, definitions: &[Name]) -> Result<u64, Error> {
+        let terms = definitions.iter().cloned().map(filed).collect();
+        self.count(&Selection { terms, ..Selection::default() }).await
+    }
+
     /// The exact number of selected rows. The terms must not overlap, except that candidates may.
     pub async fn count(&self, selection: &Selection) -> Result<u64, Error> {
         let count = async |selection: &Selection, filing| {

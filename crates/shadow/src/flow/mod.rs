@@ -93,6 +93,10 @@ impl Flow {
         step.calls = self.used_calls.drain(..).map(|index| step.calls[index].clone()).collect();
     }
 
+    pub(crate) fn has_twin(&self) -> bool {
+        self.twin.is_ok()
+    }
+
     /// When Flowable can next be expected to move the flow with no request.
     pub async fn next_job(&self) -> Option<Timestamp> {
         self.twin.as_ref().ok()?.next_job().await

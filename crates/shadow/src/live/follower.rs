@@ -12,7 +12,7 @@ use tokio::sync::OwnedSemaphorePermit;
 
 use super::probe::{Probe, ProbeError};
 use super::tracker::{QUIET_MICROS, Traffic, Turn};
-use super::{Shared, now};
+use super::{Shared, now, outcomes};
 use crate::audit::audit;
 use crate::step::{Doubt, Exchange, Snapshot, Step, Subject};
 use crate::{Divergence, Evidence, Flow, Reason};
@@ -110,7 +110,8 @@ impl Follower {
         };
         let Some(definition) = definition else { return Ok(Outcome::Ignored) };
         let model = shared.definitions.model(&definition).await?;
-        if !model.blockers.is_empty() {
+        // A recording keeps it, for a replay with a model that can run.
+        if !model.blockers.is_empty() && shared.recorder.is_none() {
             shared.blocked.lock().insert(definition);
             return Ok(Outcome::Ignored);
         }
@@ -191,8 +192,13 @@ impl Follower {
         for Divergence { element, field, .. } in &evidence.divergences {
             tracing::warn!(instance = %self.instance, %definition, %element, field, "the engines diverged");
         }
-        shared.book.add(&definition, evidence);
+        if shared.catalog.get(&definition).is_none_or(|model| model.blockers.is_empty()) {
+            shared.book.add(&definition, evidence);
+        }
         flow.keep_own_calls(&mut step);
+        if let Some((listener, state)) = shared.outcomes.as_deref().zip(step.state.as_ref()) {
+            outcomes::tell(listener, self.before.as_ref(), state, &shared.catalog);
+        }
 
         let has_moved = self.before.as_ref().zip(step.state.as_ref()).is_none_or(|(before, after)| {
             !before.instances.iter().map(|it| &it.path).eq(after.instances.iter().map(|it| &it.path))
@@ -219,12 +225,23 @@ impl Follower {
         let next_job = match &self.flow {
             // The twin knows of a worker's result, but not that a client has fired a timer early.
             _ if self.unapplied.iter().any(|it| !it.external_jobs) && self.idle_polls < POLLS_FOR_A_JOB => Some(0),
-            Some(flow) => flow.next_job().await.map(|due| due.millis().saturating_mul(1000)),
-            None => None,
+            Some(flow) if flow.has_twin() => flow.next_job().await.map(|due| due.millis().saturating_mul(1000)),
+            _ if shared.recorder.is_some() => self.next_job_in_state(),
+            _ => None,
         };
         let pause = (FIRST_POLL_MICROS << self.idle_polls.min(20)).min(SLOWEST_POLL_MICROS);
         let wake = next_job.map(|due| due.max(now()).saturating_add(pause));
         shared.tracker.lock().hand_back(self, wake, now());
+    }
+
+    /// With no twin to ask, a flow that waits for no task is taken to wait for a job.
+    fn next_job_in_state(&self) -> Option<i64> {
+        let state = self.before.as_ref()?;
+        if self.idle_polls < POLLS_FOR_A_JOB && state.tasks().all(|task| task.ended.is_some()) {
+            return Some(0);
+        }
+        let timers = state.instances.iter().flat_map(|instance| &instance.timers);
+        timers.map(|timer| timer.due.millis().saturating_mul(1000)).min()
     }
 
     fn fail(mut self: Box<Self>, shared: &Shared, error: &ProbeError) {

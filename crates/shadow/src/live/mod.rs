@@ -6,6 +6,7 @@ mod definitions;
 mod driver;
 mod follower;
 mod orphans;
+mod outcomes;
 mod peers;
 mod probe;
 mod rows;
@@ -28,6 +29,7 @@ use tokio::task::{JoinHandle, JoinSet};
 use tokio_util::sync::CancellationToken;
 
 pub use self::budget::ProbeRate;
+pub use self::outcomes::Outcomes;
 pub use self::watch::Ticket;
 
 use self::book::Book;
@@ -52,6 +54,7 @@ pub struct Settings {
     pub catalog: Catalog,
     pub witness: Witness,
     pub recorder: Option<Arc<dyn Recorder>>,
+    pub outcomes: Option<Arc<dyn Outcomes>>,
 }
 
 /// Keeps the steps for a later replay.
@@ -61,6 +64,15 @@ pub trait Recorder: Send + Sync {
 
     /// Notes that a flow of this definition is not followed, and so will not be recorded.
     fn skip(&self, definition: &Name);
+
+    fn steps(&self) -> RecordedSteps;
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RecordedSteps {
+    pub written: u64,
+    /// The disk was full or too slow.
+    pub dropped: u64,
 }
 
 /// Cheap to clone.
@@ -85,6 +97,7 @@ pub struct Counters {
     /// Those of them that have writes to compare.
     pub waiting: u64,
     pub probe_reads: u64,
+    pub recorded: Option<RecordedSteps>,
 }
 
 struct Shared {
@@ -96,7 +109,7 @@ struct Shared {
     runtime: Runtime,
     catalog: Arc<Catalog>,
     definitions: Definitions,
-    /// Definitions that no twin can run.
+    /// Definitions that no twin can run, and that no recording wants.
     blocked: Mutex<HashSet<Name>>,
     budget: Budget,
     tracker: Mutex<Tracker>,
@@ -107,6 +120,7 @@ struct Shared {
     ledger: Ledger,
     witness: Witness,
     recorder: Option<Arc<dyn Recorder>>,
+    outcomes: Option<Arc<dyn Outcomes>>,
     /// A flow may be due sooner than the dispatcher thinks.
     wake: Notify,
     stop: CancellationToken,
@@ -132,6 +146,7 @@ impl Shadow {
             ledger: Ledger::new(runtime.clone()),
             witness: settings.witness,
             recorder: settings.recorder,
+            outcomes: settings.outcomes,
             wake: Notify::new(),
             stop: CancellationToken::new(),
             catalog,
@@ -156,11 +171,14 @@ impl Shadow {
         replicas.insert(shared.run.clone(), own);
         let mut definitions = shared.ledger.reports(&replicas).await?;
         definitions.extend(shared.book.trial_reports());
+        let dropped = self.counters().recorded.map(|steps| steps.dropped).filter(|dropped| *dropped > 0);
+        let mut notes = shared.catalog.notes();
+        notes.extend(dropped.map(|dropped| format!("steps dropped from the recording: {dropped}")));
         Ok(Report {
             at: Some(own.at),
             waiting: replicas.values().map(|replica| replica.waiting).sum(),
             compared_until: replicas.values().map(|replica| replica.compared_until).min(),
-            ..Report::new(definitions, shared.catalog.notes())
+            ..Report::new(definitions, notes)
         })
     }
 
@@ -182,7 +200,8 @@ impl Shadow {
             (tracker.len(), tracker.backlog())
         };
         let (counts, probe_reads) = (self.shared.book.totals(), self.shared.budget.reads());
-        Counters { counts, twins: twins as u64, waiting: waiting as u64, probe_reads }
+        let recorded = self.shared.recorder.as_ref().map(|recorder| recorder.steps());
+        Counters { counts, twins: twins as u64, waiting: waiting as u64, probe_reads, recorded }
     }
 
     /// Compares what it still can within a few seconds, counts the rest as unverified, and saves the evidence.

@@ -90,7 +90,11 @@ pub struct Catalog {
     models: RwLock<HashMap<Name, Arc<Model>>>,
     /// A registry for each set of definitions, so that in a twin "the latest version" is the one that Flowable used.
     stages: tokio::sync::Mutex<HashMap<Vec<Name>, Runtime>>,
+    sandboxes: Option<Box<Sandboxes>>,
 }
+
+/// Makes the runtime of one twin, from one in which its definitions are deployed.
+type Sandboxes = dyn Fn(&Runtime, Surroundings) -> Runtime + Send + Sync;
 
 /// Takes all Java as bound, and lets a call activity call whatever Flowable called.
 struct Assumed;
@@ -152,6 +156,12 @@ impl Catalog {
     /// `trials` are by process key.
     pub fn new(trials: BTreeMap<String, Trial>, ignored: Vec<IgnoreRule>) -> Self {
         Self { trials, ignored, ..Self::default() }
+    }
+
+    /// Has twins run in runtimes of the caller's making, in place of [`Runtime::sandbox`].
+    #[must_use]
+    pub fn with_sandboxes(self, make: impl Fn(&Runtime, Surroundings) -> Runtime + Send + Sync + 'static) -> Self {
+        Self { sandboxes: Some(Box::new(make)), ..self }
     }
 
     pub fn get(&self, id: &str) -> Option<Arc<Model>> {
@@ -220,8 +230,18 @@ impl Catalog {
         keys.iter().any(|key| self.trials.contains_key(key))
     }
 
-    /// A runtime in which just these definitions are deployed, for twins to take their sandboxes from.
-    pub(crate) async fn stage(&self, models: &[Arc<Model>]) -> Result<Runtime, flowshift_runtime::Error> {
+    /// An empty runtime for one twin.
+    pub(crate) async fn sandbox(
+        &self,
+        models: &[Arc<Model>],
+        surroundings: Surroundings,
+    ) -> Result<Runtime, flowshift_runtime::Error> {
+        let make = self.sandboxes.as_deref().unwrap_or(&Runtime::sandbox);
+        Ok(make(&self.stage(models).await?, surroundings))
+    }
+
+    /// A runtime in which just these definitions are deployed.
+    async fn stage(&self, models: &[Arc<Model>]) -> Result<Runtime, flowshift_runtime::Error> {
         let ids: Vec<Name> = models.iter().map(|model| model.source.id.clone()).collect();
         let mut stages = self.stages.lock().await;
         if let Some(stage) = stages.get(&ids) {

@@ -69,7 +69,7 @@ impl Twin {
             outside: Some(answers.clone()),
             ..Surroundings::default()
         };
-        let runtime = catalog.stage(&models).await?.sandbox(surroundings);
+        let runtime = catalog.sandbox(&models, surroundings).await?;
         let has_jobs = models.iter().any(|model| model.moves_by_itself);
         Ok(Self {
             catalog,
