@@ -6,6 +6,9 @@ use std::thread::available_parallelism;
 
 use tokio::runtime::{Builder, Runtime};
 
+/// As much as the main thread usually has, for input at the ceiling of nesting. Only what is used takes memory.
+const STACK: usize = 8 << 20;
+
 pub fn cores() -> NonZeroUsize {
     available_parallelism().unwrap_or(NonZeroUsize::MIN)
 }
@@ -17,8 +20,6 @@ pub fn half_of_the_cores() -> NonZeroUsize {
 
 /// A single thread wakes no other, and runs every ready request before it writes to Redis, which makes full batches.
 pub fn runtime(threads: NonZeroUsize) -> io::Result<Runtime> {
-    match threads.get() {
-        1 => Builder::new_current_thread().enable_all().build(),
-        threads => Builder::new_multi_thread().worker_threads(threads).enable_all().build(),
-    }
+    let mut builder = if threads.get() == 1 { Builder::new_current_thread() } else { Builder::new_multi_thread() };
+    builder.worker_threads(threads.get()).thread_stack_size(STACK).enable_all().build()
 }

@@ -4,6 +4,7 @@ use flowshift_engine::Limits;
 use flowshift_runtime::Surroundings;
 
 use super::calls::CallArgs;
+use super::limits::LimitArgs;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Engine")]
@@ -18,6 +19,9 @@ pub struct EngineArgs {
     /// The most instances of one multi-instance activity
     #[arg(long, value_name = "COUNT", default_value_t = Limits::default().iterations)]
     max_iterations: usize,
+
+    #[command(flatten)]
+    limits: LimitArgs,
 
     #[command(flatten)]
     stream: StreamArgs,
@@ -38,7 +42,7 @@ impl StreamArgs {
 
 impl EngineArgs {
     pub fn surroundings(&self) -> anyhow::Result<Surroundings> {
-        let limits = Limits { steps: self.max_steps, iterations: self.max_iterations };
+        let limits = Limits { steps: self.max_steps, iterations: self.max_iterations, ..self.limits.limits() };
         Ok(Surroundings { limits, stream_length: self.stream.stream_length, ..self.calls.surroundings()? })
     }
 }

@@ -11,6 +11,7 @@ mod evidence;
 mod flows;
 mod hash_password;
 mod import;
+mod limits;
 mod model_files;
 mod replay;
 mod report;

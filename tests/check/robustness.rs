@@ -1,7 +1,8 @@
 //! Damaged, deep and large files.
 
 use fastrand::Rng;
-use flowshift_engine::definition::{Code, MAX_MODEL_BYTES, Verdict};
+use flowshift_engine::Limits;
+use flowshift_engine::definition::{Code, Verdict};
 use flowshift_harness::models::{chain, expense, process};
 
 use crate::{all_findings, around, read};
@@ -25,7 +26,7 @@ fn damaged_bytes_give_findings_on_lines_that_exist() {
 #[test]
 fn files_past_a_limit_are_refused_by_name() {
     let deep = around("p", &format!("{}{}", "<subProcess>".repeat(50_000), "</subProcess>".repeat(50_000)));
-    let large = around("p", &format!("<!--{}-->", " ".repeat(MAX_MODEL_BYTES)));
+    let large = around("p", &format!("<!--{}-->", " ".repeat(Limits::default().model_bytes)));
     for xml in [deep, large] {
         assert_eq!(all_findings(&read(xml)).iter().map(|finding| finding.code).collect::<Vec<_>>(), [Code::OverLimit]);
     }

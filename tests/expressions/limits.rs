@@ -2,7 +2,7 @@
 
 use flowshift_engine::expr::{Expression, MAX_LENGTH};
 use flowshift_engine::value::{Decimal, DecimalError, Json, MAX_DEPTH, Value};
-use flowshift_engine::{Error, script};
+use flowshift_engine::{Error, Limits, script};
 
 use crate::scope::Instance;
 
@@ -19,8 +19,13 @@ fn nest(open: &str, core: &str, close: &str, depth: usize) -> String {
     format!("{}{core}{}", open.repeat(depth), close.repeat(depth))
 }
 
+/// On a thread with the stack that the binary gives its own.
 #[test]
 fn expressions_nest_up_to_the_limit() {
+    std::thread::Builder::new().stack_size(8 << 20).spawn(nest_expressions).unwrap().join().unwrap();
+}
+
+fn nest_expressions() {
     let shapes = [
         ("(", ")"),
         ("-", ""),
@@ -41,13 +46,13 @@ fn expressions_nest_up_to_the_limit() {
 
 #[test]
 fn long_runs_of_operators_and_members_do_not_nest() {
-    let terms = MAX_LENGTH / 2 - 10;
+    let terms = Limits::default().expression_bytes / 2 - 10;
     assert_eq!(
         evaluate(&format!("${{0{}}}", "+1".repeat(terms)), &mut Instance::with([])),
         Ok(Value::Long(terms as i64))
     );
     assert_eq!(evaluate(&format!("${{null{}}}", ".a".repeat(terms)), &mut Instance::with([])), Ok(Value::Null));
-    assert!(Expression::parse(&format!("${{0{}}}", "+1".repeat(terms + 10))).unwrap_err().is_beyond_engine);
+    assert!(Expression::parse(&format!("${{0{}}}", "+1".repeat(MAX_LENGTH / 2))).unwrap_err().is_beyond_engine);
 }
 
 #[test]
@@ -68,7 +73,7 @@ fn text_and_collections_cannot_run_away() {
     let instance = &mut Instance::with([("a", list()), ("b", list()), ("json", Json::from(Vec::new()).into())]);
     assert_refused(evaluate("${a.add(a)}", instance), "contains itself");
     assert_refused(evaluate(&"${a.add(b)}${b.add(a)}".repeat(100), instance), "16 MiB");
-    assert_refused(evaluate(&format!("${{json{}}}", ".addArray()".repeat(200)), instance), "128 levels");
+    assert_refused(evaluate(&format!("${{json{}}}", ".addArray()".repeat(600)), instance), "512 levels");
 }
 
 #[test]
@@ -91,7 +96,7 @@ fn every_script_that_passes_the_check_fits_the_stack() {
         ("", ".intValue()"),
     ];
     for (open, close) in shapes {
-        let deepest = (1..=MAX_DEPTH)
+        let deepest = (1..=Limits::default().nesting)
             .rev()
             .map(|depth| nest(open, "x", close, depth))
             .find(|source| script::check(source).is_ok());

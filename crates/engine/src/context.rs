@@ -7,7 +7,7 @@ use jiff::tz::TimeZone;
 use crate::definition::Definition;
 use crate::outside::Outside;
 use crate::time::Timestamp;
-use crate::{Dialect, Error, HistoryLevel, Name};
+use crate::{Dialect, Error, HistoryLevel, Limits, Name};
 
 pub struct Context<'a> {
     pub now: Timestamp,
@@ -20,21 +20,6 @@ pub struct Context<'a> {
     pub limits: Limits,
     pub definitions: &'a dyn Definitions,
     pub outside: &'a dyn Outside,
-}
-
-/// How much one transition may do. Past either limit it fails, and changes nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Limits {
-    /// Elements entered in one transition.
-    pub steps: usize,
-    /// Instances of one multi-instance activity.
-    pub iterations: usize,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { steps: 100_000, iterations: 10_000 }
-    }
 }
 
 /// The deployed definitions. Either method may fail with [`crate::Need::Definition`].

@@ -49,7 +49,7 @@ impl Runtime {
         let dialect = self.registry().profile().dialect;
         for mut record in definitions {
             let source = files.iter().find(|(name, _)| *name == record.resource);
-            let model = source.map(|(_, bytes)| definition::read(bytes, dialect, &*self.catalog().bound));
+            let model = source.map(|(_, bytes)| definition::read_any(bytes, dialect, &*self.catalog().bound));
             if let Some(process) = model.as_ref().and_then(|model| model.process(&record.key)) {
                 let DefinitionRecord { candidate_starters, start_events, has_start_timer, .. } =
                     DefinitionRecord::of_model(&process.definition);
@@ -79,8 +79,9 @@ impl Runtime {
     ) -> Result<Vec<DefinitionRecord>, EngineError> {
         let mut records = Vec::new();
         let mut keys = BTreeSet::new();
+        let (dialect, limits) = (self.registry().profile().dialect, self.shared().surroundings.limits);
         for (name, bytes) in files.iter().filter(|(name, _)| is_model_file(name)) {
-            let model = definition::read(bytes, self.registry().profile().dialect, &*self.catalog().bound);
+            let model = definition::read_within(bytes, dialect, &*self.catalog().bound, limits);
             let rejections: Vec<_> = model.rejections().map(ToString::to_string).collect();
             if !rejections.is_empty() {
                 return Err(EngineError::Failed(format!("Errors while parsing {name}:\n{}", rejections.join("\n"))));

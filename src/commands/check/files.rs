@@ -4,18 +4,18 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use flowshift_engine::Dialect;
 use flowshift_engine::definition::{self, Bound};
+use flowshift_engine::{Dialect, Limits};
 
 use super::report::File;
 use crate::commands::model_files;
 
-pub fn read(paths: &[PathBuf], dialect: Dialect, bound: &dyn Bound) -> anyhow::Result<Vec<File>> {
+pub fn read(paths: &[PathBuf], dialect: Dialect, bound: &dyn Bound, limits: Limits) -> anyhow::Result<Vec<File>> {
     let earlier_versions = RefCell::new(HashMap::new());
     model_files::find(paths, |name, bytes| {
-        let mut model = match name.to_lowercase().ends_with(".json") {
-            true => definition::read_flow(bytes, dialect),
-            false => definition::read_any(bytes, dialect, bound),
+        let mut model = match name.to_lowercase().ends_with(".json") || definition::is_json_object(bytes) {
+            true => definition::read_flow(bytes, dialect, limits),
+            false => definition::read_within(bytes, dialect, bound, limits),
         };
         for flow in model.processes.iter_mut().filter(|process| process.definition.is_flow()) {
             let earlier = earlier_versions.borrow_mut().insert(flow.definition.key.clone(), bytes.to_vec());

@@ -17,6 +17,7 @@ use flowshift_runtime::calls::{Bindings, skeleton};
 use self::report::Report;
 use super::Verdict;
 use super::connect::UpstreamArgs;
+use super::limits::LimitArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -47,6 +48,9 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     write_bindings: Option<PathBuf>,
 
+    #[command(flatten)]
+    limits: LimitArgs,
+
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -54,9 +58,10 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let bindings = super::calls::read_bindings(args.bindings.as_deref())?;
+    let limits = args.limits.limits();
     let files = match &args.upstream {
-        _ if !args.paths.is_empty() => files::read(&args.paths, args.flowable_version, &bindings)?,
-        Some(url) => upstream::read(&args.account.connect(url)?, args.all_versions, &bindings).await?,
+        _ if !args.paths.is_empty() => files::read(&args.paths, args.flowable_version, &bindings, limits)?,
+        Some(url) => upstream::read(&args.account.connect(url)?, args.all_versions, &bindings, limits).await?,
         None => bail!("name the files or folders to check, or a Flowable with --upstream URL"),
     };
     let report = Report::new(files, &bindings);

@@ -1,5 +1,6 @@
 //! Reads the models that are deployed on a Flowable.
 
+use flowshift_engine::Limits;
 use flowshift_engine::definition::{self, Bound};
 use flowshift_flowable::Upstream;
 use flowshift_flowable::upstream::{UpstreamError, escape};
@@ -24,7 +25,12 @@ struct Row {
 }
 
 /// One [`File`] for each definition, since the processes of one file may each have been deployed again.
-pub async fn read(upstream: &Upstream, all_versions: bool, bound: &dyn Bound) -> anyhow::Result<Vec<File>> {
+pub async fn read(
+    upstream: &Upstream,
+    all_versions: bool,
+    bound: &dyn Bound,
+    limits: Limits,
+) -> anyhow::Result<Vec<File>> {
     let (_, dialect) = upstream.version().await?;
     let filter = if all_versions { "" } else { "&latest=true" };
     let mut rows: Vec<Row> = upstream.all(&format!("/repository/process-definitions?sort=id{filter}")).await?;
@@ -37,7 +43,7 @@ pub async fn read(upstream: &Upstream, all_versions: bool, bound: &dyn Bound) ->
             bytes => bytes?,
         };
         let name = row.resource.split_once("/resources/").map_or(&*row.resource, |(_, name)| name);
-        let mut model = definition::read(&bytes, dialect, bound);
+        let mut model = definition::read_within(&bytes, dialect, bound, limits);
         model.processes.retain(|process| *process.definition.key == row.key);
         let elsewhere = model.processes.iter().filter_map(|process| process.outer_cause.clone());
         let elsewhere: Vec<_> = elsewhere.filter(|cause| !model.findings.contains(cause)).collect();

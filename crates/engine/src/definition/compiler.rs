@@ -5,8 +5,8 @@ use std::sync::Arc;
 use super::{
     Binding, Bound, Code, Definition, Findings, Needs, Place, Process, Script, Verdict, lint, needs, rules, support,
 };
-use crate::Dialect;
 use crate::expr::Expression;
+use crate::{Dialect, Limits};
 
 /// The names under which Nashorn, Flowable's JavaScript engine, is registered.
 const JAVASCRIPT: [&str; 8] =
@@ -23,6 +23,7 @@ pub enum Parsed {
 pub struct Compiler<'c> {
     pub dialect: Dialect,
     pub bound: &'c dyn Bound,
+    limits: Limits,
     pub findings: Findings,
     pub needs: Needs,
     /// Whether expressions are now compiled for a task listener, where `task` is the task and not a variable.
@@ -30,12 +31,12 @@ pub struct Compiler<'c> {
 }
 
 impl<'c> Compiler<'c> {
-    pub fn new(dialect: Dialect, bound: &'c dyn Bound) -> Self {
-        Self { dialect, bound, findings: Findings::default(), needs: Needs::default(), is_on_task: false }
+    pub fn new(dialect: Dialect, bound: &'c dyn Bound, limits: Limits) -> Self {
+        Self { dialect, bound, limits, findings: Findings::default(), needs: Needs::default(), is_on_task: false }
     }
 
     pub fn expression(&mut self, place: Place<'_>, source: &str, parsed: Parsed) -> Expression {
-        let expression = match Expression::parse(source) {
+        let expression = match Expression::parse_within(source, self.limits) {
             Ok(expression) => expression,
             Err(error) => {
                 let code = match parsed {
@@ -79,7 +80,7 @@ impl<'c> Compiler<'c> {
             self.findings.add(Code::UnsupportedScript, place, format!("a script in '{language}' is not supported"));
             return None;
         }
-        if let Err(reason) = crate::script::check(source) {
+        if let Err(reason) = crate::script::check_within(source, self.limits) {
             self.findings.add(Code::UnsupportedScript, place, reason.to_string());
         }
         Some(Script::JavaScript(source.into()))

@@ -20,7 +20,7 @@ mod task;
 
 pub use action::{Action, Callback, Fallback, Work};
 pub use activity::*;
-pub use bpmn::{MAX_MODEL_BYTES, read};
+pub use bpmn::{MAX_MODEL_BYTES, read, read_within};
 pub use code::Code;
 use compiler::{Compiler, Parsed};
 pub use event::*;

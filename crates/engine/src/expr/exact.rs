@@ -6,6 +6,7 @@ use std::cmp::Ordering;
 
 use super::ast::{Arithmetic, Binary, Node, Step, Unary};
 use super::{Access, Attribute, Expression, Scope, operators, parse};
+use crate::Limits;
 use crate::flow::{self, FLOW_ID, VARIABLES};
 use crate::value::{Decimal, Fractions, MAX_SIZE, Rounding, Value};
 use crate::{Error, RowId};
@@ -20,15 +21,15 @@ pub type Lookup<'a> = &'a dyn Fn(&str) -> Option<Value>;
 
 impl Expression {
     /// Text with `${…}` parts.
-    pub fn exact_template(source: &str) -> Result<Self> {
-        Self::exact(source, source, 0)
+    pub fn exact_template(source: &str, limits: Limits) -> Result<Self> {
+        Self::exact(source, source, 0, limits)
     }
 
     /// One expression, with or without `${…}` around it.
-    pub fn exact_condition(source: &str) -> Result<Self> {
+    pub fn exact_condition(source: &str, limits: Limits) -> Result<Self> {
         let expression = match source.trim_start().starts_with("${") {
-            true => Self::exact(source, source, 0),
-            false => Self::exact(source, &format!("${{{source}}}"), 2),
+            true => Self::exact(source, source, 0, limits),
+            false => Self::exact(source, &format!("${{{source}}}"), 2, limits),
         }?;
         match expression.root {
             Node::Composite(_) => Err("it must be one expression".into()),
@@ -36,8 +37,8 @@ impl Expression {
         }
     }
 
-    fn exact(source: &str, wrapped: &str, prefix: usize) -> Result<Self> {
-        let (root, _) = parse::parse(wrapped, Fractions::Decimal)
+    fn exact(source: &str, wrapped: &str, prefix: usize, limits: Limits) -> Result<Self> {
+        let (root, _) = parse::parse(wrapped, Fractions::Decimal, limits)
             .map_err(|error| format!("{} at character {}", error.problem, error.position.saturating_sub(prefix)))?;
         if calls(&root) {
             return Err("methods and functions are not available".into());
@@ -236,7 +237,7 @@ mod tests {
         let json = br#"{"a":0.1,"b":0.2,"price":100.00,"big":9007199254740993,"code":"5","order":{"lines":[{"n":2}]}}"#;
         let variables = Json::parse(json).unwrap();
         let lookup = |name: &str| variables.get(name)?.to_untyped(Fractions::Decimal).ok();
-        value(&Expression::exact_condition(source)?.root, &lookup)
+        value(&Expression::exact_condition(source, Limits::default())?.root, &lookup)
     }
 
     #[test]

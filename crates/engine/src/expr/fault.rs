@@ -29,7 +29,7 @@ impl Fault {
     }
 
     pub fn too_large() -> Self {
-        Self::unsupported("a result beyond 16 MiB or 128 levels")
+        Self::unsupported("a result beyond 16 MiB or 512 levels")
     }
 
     /// The texts begin as those of `JuelExpression` do.

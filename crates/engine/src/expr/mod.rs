@@ -38,10 +38,10 @@ pub(crate) use self::{
     property::{accessor, part, read as read_property},
 };
 use crate::value::{Fractions, Value};
-use crate::{Error, Name};
+use crate::{Error, Limits, Name};
 
-/// The longest expression or script, in bytes.
-pub const MAX_LENGTH: usize = 64 << 10;
+/// The ceiling of [`Limits::expression_bytes`].
+pub const MAX_LENGTH: usize = 1 << 20;
 
 /// Text with any number of `${…}` or `#{…}` parts. One part alone keeps its type; anything else gives a string.
 #[derive(Clone, Debug)]
@@ -56,7 +56,11 @@ pub struct Expression {
 
 impl Expression {
     pub fn parse(source: &str) -> Result<Self, SyntaxError> {
-        let (root, mutates) = parse::parse(source, Fractions::Double)?;
+        Self::parse_within(source, Limits::CEILINGS)
+    }
+
+    pub(crate) fn parse_within(source: &str, limits: Limits) -> Result<Self, SyntaxError> {
+        let (root, mutates) = parse::parse(source, Fractions::Double, limits)?;
         Ok(Self { source: source.into(), root, mutates, is_exact: false })
     }
 

@@ -1,19 +1,21 @@
 //! Tokens to a tree, as JUEL's `Parser`.
 
 use super::ast::{Arithmetic, Binary, Node, Step, Unary};
+use super::methods;
 use super::scan::{SyntaxError, Token, scan};
-use super::{MAX_LENGTH, methods};
-use crate::value::{Fractions, MAX_DEPTH};
+use crate::Limits;
+use crate::value::Fractions;
 
 type Result<T> = std::result::Result<T, SyntaxError>;
 
 /// The tree, and whether it calls a method that may change its receiver.
-pub(super) fn parse(source: &str, numbers: Fractions) -> Result<(Node, bool)> {
-    if source.len() > MAX_LENGTH && (source.contains("${") || source.contains("#{")) {
-        let limit = source.floor_char_boundary(MAX_LENGTH);
-        return Err(SyntaxError::at(source, limit, "the limit of 64 KiB is passed").beyond_engine());
+pub(super) fn parse(source: &str, numbers: Fractions, limits: Limits) -> Result<(Node, bool)> {
+    let Limits { expression_bytes: longest, nesting: deepest, .. } = limits;
+    if source.len() > longest && (source.contains("${") || source.contains("#{")) {
+        let problem = format!("the limit of {longest} bytes (--max-expression-bytes) is passed");
+        return Err(SyntaxError::at(source, source.floor_char_boundary(longest), problem).beyond_engine());
     }
-    let mut parser = Parser { source, tokens: scan(source, numbers)?, at: 0, depth: 0, mutates: false };
+    let mut parser = Parser { source, tokens: scan(source, numbers)?, at: 0, depth: 0, deepest, mutates: false };
     Ok((parser.composite()?, parser.mutates))
 }
 
@@ -22,6 +24,7 @@ struct Parser<'a> {
     tokens: Vec<(Token<'a>, usize)>,
     at: usize,
     depth: usize,
+    deepest: usize,
     mutates: bool,
 }
 
@@ -147,8 +150,9 @@ impl<'a> Parser<'a> {
     }
 
     fn nested(&mut self, parse: impl FnOnce(&mut Self) -> Result<Node>) -> Result<Node> {
-        if self.depth == MAX_DEPTH {
-            return Err(self.error("nesting is deeper than 128 levels").beyond_engine());
+        if self.depth == self.deepest {
+            let problem = format!("nesting is deeper than {} levels (--max-nesting)", self.deepest);
+            return Err(self.error(problem).beyond_engine());
         }
         self.depth += 1;
         let node = parse(self);

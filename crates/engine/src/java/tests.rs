@@ -59,8 +59,8 @@ fn long_text_and_json_survive() {
 #[test]
 fn nesting_is_limited() {
     let nested = |depth| (0..depth).fold(Value::from(1), |inner, _| Value::from(vec![inner]));
-    assert_eq!(read(&write(&nested(128)).unwrap()), Ok(nested(128)));
-    assert_eq!(read(&write(&nested(140)).unwrap()), Err(Error::TooDeep));
+    assert_eq!(read(&write(&nested(super::MAX_DEPTH)).unwrap()), Ok(nested(super::MAX_DEPTH)));
+    assert_eq!(read(&write(&nested(super::MAX_DEPTH + 10)).unwrap()), Err(Error::TooDeep));
 }
 
 #[test]

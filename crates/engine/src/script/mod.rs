@@ -13,17 +13,22 @@ mod statement;
 mod token;
 
 pub use self::token::Untranslatable;
-use crate::Error;
 use crate::expr::Scope;
 use crate::value::Value;
+use crate::{Error, Limits};
 
 /// Whether the script can run natively.
 pub fn check(source: &str) -> Result<(), Untranslatable> {
-    statement::translate(source).map(drop)
+    check_within(source, Limits::default())
+}
+
+pub(crate) fn check_within(source: &str, limits: Limits) -> Result<(), Untranslatable> {
+    statement::translate(source, limits).map(drop)
 }
 
 /// Runs a script. Its result is the value of the last expression statement, or null unless `wants_result`.
 pub fn run(source: &str, scope: &mut dyn Scope, wants_result: bool) -> Result<Value, Error> {
-    let program = statement::translate(source).map_err(|error| Error::Unsupported(error.to_string()))?;
+    let program =
+        statement::translate(source, Limits::CEILINGS).map_err(|error| Error::Unsupported(error.to_string()))?;
     sandbox::run(&program, &mut host::Host::new(scope), wants_result).map_err(|fault| fault.in_script())
 }

@@ -2,6 +2,7 @@
 
 use super::expression::Translated;
 use super::token::{Result, Token, Translator};
+use crate::Limits;
 use crate::value::Quoted;
 
 /// Which jumps have somewhere to go.
@@ -13,8 +14,8 @@ enum Inside {
 }
 
 /// A generator function that takes the prelude, yields each question to the host, and returns the result.
-pub(super) fn translate(source: &str) -> Result<String> {
-    let mut translator = Translator::new(source)?;
+pub(super) fn translate(source: &str, limits: Limits) -> Result<String> {
+    let mut translator = Translator::new(source, limits)?;
     let body = translator.statements(Inside::Script)?;
     if translator.peek(0) != Token::End {
         return translator.unexpected();

@@ -1,7 +1,6 @@
 //! JavaScript's tokens, and the translator's position among them.
 
-use crate::expr::MAX_LENGTH;
-use crate::value::MAX_DEPTH;
+use crate::Limits;
 
 /// Why a script stays on Flowable.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -35,14 +34,16 @@ pub(super) struct Translator<'a> {
     tokens: Vec<(Token<'a>, usize)>,
     at: usize,
     depth: usize,
+    deepest: usize,
     /// The names that `var` declares. They hide process variables from the start of the script.
     pub declared: Vec<&'a str>,
 }
 
 impl<'a> Translator<'a> {
-    pub fn new(source: &'a str) -> Result<Self> {
-        if source.len() > MAX_LENGTH {
-            return Err(Untranslatable { line: 1, what: "text of more than 64 KiB".into() });
+    pub fn new(source: &'a str, limits: Limits) -> Result<Self> {
+        if source.len() > limits.expression_bytes {
+            let what = format!("text of more than {} bytes (--max-expression-bytes)", limits.expression_bytes);
+            return Err(Untranslatable { line: 1, what });
         }
         let (mut tokens, mut rest, mut line) = (Vec::new(), source, 1);
         while !rest.is_empty() {
@@ -52,7 +53,7 @@ impl<'a> Translator<'a> {
             rest = &rest[length..];
         }
         tokens.push((Token::End, line));
-        Ok(Self { tokens, at: 0, depth: 0, declared: Vec::new() })
+        Ok(Self { tokens, at: 0, depth: 0, deepest: limits.nesting, declared: Vec::new() })
     }
 
     pub fn peek(&self, ahead: usize) -> Token<'a> {
@@ -91,7 +92,10 @@ impl<'a> Translator<'a> {
     /// For each link of a chain such as `a + b + c`, which nests in the translation.
     pub fn deepen(&mut self) -> Result<()> {
         self.depth += 1;
-        if self.depth > MAX_DEPTH { self.refuse("nesting deeper than 128 levels") } else { Ok(()) }
+        if self.depth > self.deepest {
+            return self.refuse(format!("nesting deeper than {} levels (--max-nesting)", self.deepest));
+        }
+        Ok(())
     }
 
     pub fn unexpected<T>(&self) -> Result<T> {

@@ -1,13 +1,14 @@
 //! Text that Flowable's columns would refuse. Refusing it too keeps every instance fit to be handed back.
+//! Values that nest too deep are refused here as well, since all that is stored passes by.
 
 use super::{Result, failed};
-use crate::Tree;
 use crate::state::{Party, Row, Table};
+use crate::{Error, Tree};
 
 const SHORT: usize = 255;
 const LONG: usize = 4000;
 
-pub fn check(tree: &Tree) -> Result {
+pub fn check(tree: &Tree, nesting: usize) -> Result {
     for instance in written(&tree.instances) {
         fits("name of a process instance", instance.name.as_deref(), SHORT)?;
         fits("business key", instance.business_key.as_deref(), SHORT)?;
@@ -31,6 +32,10 @@ pub fn check(tree: &Tree) -> Result {
         // Longer text is stored as bytes, which may hold anything.
         let inline = variable.value.as_str().filter(|_| variable.value.stored_type(true) == "string");
         fits("value of a variable", inline, LONG)?;
+        if !variable.value.nests_within(nesting) {
+            let problem = format!("is nested more than {nesting} levels deep (--max-nesting)");
+            return Err(Error::IllegalArgument(format!("The variable '{}' {problem}", variable.name)));
+        }
     }
     Ok(())
 }

@@ -99,7 +99,7 @@ impl<'a> Transition<'a> {
     fn run(mut self, command: &Command) -> Result<Outcome> {
         self.perform(command)?;
         self.schedule_recounts()?;
-        columns::check(self.tree)?;
+        columns::check(self.tree, self.context.limits.nesting)?;
         self.retire();
         Ok(self.outcome)
     }

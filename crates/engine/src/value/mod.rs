@@ -26,8 +26,8 @@ pub use self::{
 };
 use crate::time::{LocalDate, LocalDateTime, Timestamp};
 
-/// How deep JSON, collections and expressions may nest.
-pub const MAX_DEPTH: usize = 128;
+/// The ceiling of [`Limits::nesting`](crate::Limits::nesting), which keeps recursion within the stack.
+pub const MAX_DEPTH: usize = 512;
 
 /// Flowable moves longer text out of the variable's row.
 const MAX_INLINE_TEXT: usize = 4000;

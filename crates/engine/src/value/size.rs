@@ -10,6 +10,10 @@ impl Value {
     pub(crate) fn is_within_limits(&self) -> bool {
         Budget(MAX_SIZE).value(self, MAX_DEPTH).is_some()
     }
+
+    pub(crate) fn nests_within(&self, levels: usize) -> bool {
+        Budget(usize::MAX).value(self, levels).is_some()
+    }
 }
 
 struct Budget(usize);

@@ -22,7 +22,8 @@ pub struct Defined {
 impl Runtime {
     /// Compiles a flow, and refuses one that could not run here.
     pub fn check_flow(&self, source: &[u8], origin: Origin) -> Result<Process, Error> {
-        let mut model = definition::read_flow(source, self.registry().profile().dialect);
+        let limits = self.shared().surroundings.limits;
+        let mut model = definition::read_flow(source, self.registry().profile().dialect, limits);
         let Some(process) = model.processes.pop() else {
             let faults: Vec<_> = model.findings.iter().map(ToString::to_string).collect();
             return refuse(EngineError::IllegalArgument, faults.join("\n"));

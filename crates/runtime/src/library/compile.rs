@@ -67,7 +67,7 @@ pub(super) fn compile<C: 'static>(key: &str, steps: Steps<C>) -> Result<Program<
     writer.sequence(steps, END.into())?;
     let (steps, mut bodies): (Vec<_>, Vec<_>) = writer.0.into_iter().rev().unzip();
     let source = serde_json::to_vec(&Document { id: key, steps }).map_err(|error| Error::Build(error.to_string()))?;
-    let mut model = definition::read_flow(&source, Dialect::default());
+    let mut model = definition::read_flow(&source, Dialect::default(), flowshift_engine::Limits::CEILINGS);
     let Some(graph) = model.processes.pop().map(|process| process.definition) else {
         let fault = model.findings.first().map(|fault| match &fault.element {
             Some(step) => format!("{step}: {}", fault.message),

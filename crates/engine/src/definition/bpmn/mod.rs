@@ -24,17 +24,21 @@ use roxmltree::{Document, Node};
 use self::declarations::Declarations;
 use self::tag::{BPMN, Source, Tag};
 use super::{Bound, Code, Compiler, Findings, Model, Place};
-use crate::Dialect;
+use crate::{Dialect, Limits};
 
-/// The largest model that is read.
-pub const MAX_MODEL_BYTES: usize = 16 << 20;
-const MAX_DEPTH: usize = 128;
+/// The ceiling of [`Limits::model_bytes`].
+pub const MAX_MODEL_BYTES: usize = 64 << 20;
 
 /// Compiles every process in a BPMN file, and finds everything that is wrong with it or keeps it on Flowable.
 pub fn read(bytes: &[u8], dialect: Dialect, bound: &dyn Bound) -> Model {
-    let mut findings = Findings::default();
-    if bytes.len() > MAX_MODEL_BYTES {
-        findings.add(Code::OverLimit, Place::line(1), format!("the file is over {} MiB", MAX_MODEL_BYTES >> 20));
+    read_within(bytes, dialect, bound, Limits::default())
+}
+
+/// Like [`read`], under other limits than the default ones.
+pub fn read_within(bytes: &[u8], dialect: Dialect, bound: &dyn Bound, limits: Limits) -> Model {
+    let (mut findings, limits) = (Findings::default(), limits.capped());
+    if bytes.len() > limits.model_bytes {
+        findings.add(Code::OverLimit, Place::line(1), too_large(limits));
         return Model::new(Vec::new(), findings);
     }
     // Flowable decodes every model as UTF-8, whatever the file declares (`BpmnXMLConverter.convertToBpmnModel`).
@@ -50,7 +54,9 @@ pub fn read(bytes: &[u8], dialect: Dialect, bound: &dyn Bound) -> Model {
         findings.add(Code::NotUtf8, Place::line(line), message);
     }
     let processes = match Document::parse(&text) {
-        Ok(document) => read_definitions(Tag::new(document.root_element(), &source), dialect, bound, &mut findings),
+        Ok(document) => {
+            read_definitions(Tag::new(document.root_element(), &source), dialect, bound, limits, &mut findings)
+        }
         Err(roxmltree::Error::DtdDetected) => {
             let line = source.line(text.find("<!DOCTYPE").unwrap_or(0));
             findings.add(Code::Doctype, Place::line(line), "a DOCTYPE is not read: remove it");
@@ -67,10 +73,15 @@ pub fn read(bytes: &[u8], dialect: Dialect, bound: &dyn Bound) -> Model {
     Model::new(processes, findings)
 }
 
+pub(super) fn too_large(limits: Limits) -> String {
+    format!("the file is over the limit of {} bytes (--max-model-bytes)", limits.model_bytes)
+}
+
 fn read_definitions(
     root: Tag<'_>,
     dialect: Dialect,
     bound: &dyn Bound,
+    limits: Limits,
     findings: &mut Findings,
 ) -> Vec<super::Process> {
     if root.name() != "definitions" || root.namespace() != BPMN {
@@ -78,8 +89,9 @@ fn read_definitions(
         findings.add(Code::Schema, root.place(), message);
         return Vec::new();
     }
-    if is_too_deep(root.node, MAX_DEPTH) {
-        findings.add(Code::OverLimit, root.place(), format!("elements are nested more than {MAX_DEPTH} deep"));
+    if is_too_deep(root.node, limits.nesting) {
+        let message = format!("elements are nested more than {} deep (--max-nesting)", limits.nesting);
+        findings.add(Code::OverLimit, root.place(), message);
         return Vec::new();
     }
     schema::validate(root, findings);
@@ -88,7 +100,7 @@ fn read_definitions(
     for tag in root.children("process") {
         let Some(key) = tag.attribute("id") else { continue };
         let is_executable = tag.attribute("isExecutable").is_none_or(|text| text.is("true"));
-        let process = process::read(tag, key.value, &declarations, Compiler::new(dialect, bound));
+        let process = process::read(tag, key.value, &declarations, Compiler::new(dialect, bound, limits));
         if is_executable {
             processes.push(process);
         } else {
@@ -103,5 +115,5 @@ fn read_definitions(
 }
 
 fn is_too_deep(node: Node<'_, '_>, levels: usize) -> bool {
-    node.children().filter(Node::is_element).any(|child| levels == 1 || is_too_deep(child, levels - 1))
+    node.children().filter(Node::is_element).any(|child| levels <= 1 || is_too_deep(child, levels - 1))
 }

@@ -13,21 +13,21 @@ use std::sync::Arc;
 
 pub use self::changes::removals;
 use self::document::Document;
-use super::{Bound, Code, Findings, MAX_MODEL_BYTES, Model, Needs, Place, Process, Verdict, Work};
+use super::{Bound, Code, Findings, Model, Needs, Place, Process, Verdict, Work};
 use super::{Definition, NodeKind};
-use crate::Dialect;
+use crate::{Dialect, Limits};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 /// Compiles a JSON flow, and finds everything that is wrong with it. A flow with a fault gives no process.
-pub fn read_flow(bytes: &[u8], dialect: Dialect) -> Model {
-    let mut findings = Findings::default();
-    if bytes.len() > MAX_MODEL_BYTES {
-        findings.add(Code::BadFlow, Place::line(1), format!("the file is over {} MiB", MAX_MODEL_BYTES >> 20));
+pub fn read_flow(bytes: &[u8], dialect: Dialect, limits: Limits) -> Model {
+    let (mut findings, limits) = (Findings::default(), limits.capped());
+    if bytes.len() > limits.model_bytes {
+        findings.add(Code::BadFlow, Place::line(1), super::bpmn::too_large(limits));
         return Model::new(Vec::new(), findings);
     }
     let definition = Document::read(bytes, &mut findings).and_then(|document| {
-        let steps = steps::check(&document, dialect, &mut findings)?;
+        let steps = steps::check(&document, dialect, limits, &mut findings)?;
         let branches = branches::trace(&steps, &mut findings)?;
         Some(graph::build(&document, steps, &branches))
     });
@@ -38,9 +38,12 @@ pub fn read_flow(bytes: &[u8], dialect: Dialect) -> Model {
     Model::new(vec![process], Findings::default())
 }
 
-/// Reads a JSON flow or BPMN, whichever the bytes are.
+/// Reads a stored JSON flow or BPMN, whichever the bytes are. It was let in, so only the ceilings limit it.
 pub fn read_any(bytes: &[u8], dialect: Dialect, bound: &dyn Bound) -> Model {
-    if is_json_object(bytes) { read_flow(bytes, dialect) } else { super::read(bytes, dialect, bound) }
+    match is_json_object(bytes) {
+        true => read_flow(bytes, dialect, Limits::CEILINGS),
+        false => super::read_within(bytes, dialect, bound, Limits::CEILINGS),
+    }
 }
 
 /// Whether a file begins as a JSON object does.

@@ -9,7 +9,7 @@ use crate::definition::needs::host_of;
 use crate::definition::{Action, Callback, Fallback, Findings, NodeKind, TimerKind, UserTask, Work};
 use crate::expr::Expression;
 use crate::flow::{DEFAULT_BACKOFF, END, REJECT};
-use crate::{Dialect, Name, time};
+use crate::{Dialect, Limits, Name, time};
 
 const DEFAULT_TIMEOUT_MILLIS: u32 = 10_000;
 const LONGEST_TIMEOUT_MILLIS: u32 = 600_000;
@@ -91,7 +91,12 @@ impl Step<'_> {
 }
 
 /// `None` if anything in the document is wrong.
-pub fn check<'d>(document: &'d Document<'d>, dialect: Dialect, findings: &mut Findings) -> Option<Vec<Step<'d>>> {
+pub fn check<'d>(
+    document: &'d Document<'d>,
+    dialect: Dialect,
+    limits: Limits,
+    findings: &mut Findings,
+) -> Option<Vec<Step<'d>>> {
     let mut targets = HashMap::from([(END, Target::End), (REJECT, Target::Reject)]);
     for (position, step) in document.steps.iter().enumerate() {
         let Some(id) = step.id.as_deref() else { continue };
@@ -105,7 +110,7 @@ pub fn check<'d>(document: &'d Document<'d>, dialect: Dialect, findings: &mut Fi
             ),
         }
     }
-    let read = |source| Reader { source, targets: &targets, dialect, findings }.step();
+    let read = |source| Reader { source, targets: &targets, dialect, limits, findings }.step();
     let steps: Vec<_> = document.steps.iter().filter_map(read).collect();
     findings.is_empty().then_some(steps)
 }
@@ -114,6 +119,7 @@ struct Reader<'d, 'r> {
     source: &'d Object<'d>,
     targets: &'r HashMap<&'d str, Target>,
     dialect: Dialect,
+    limits: Limits,
     findings: &'r mut Findings,
 }
 
@@ -270,7 +276,7 @@ impl<'d> Reader<'d, '_> {
     }
 
     fn parse(&mut self, member: &str, text: &str, parser: Parser) -> Option<Expression> {
-        let parsed = if text.trim().is_empty() { Err("it is empty".into()) } else { parser(text) };
+        let parsed = if text.trim().is_empty() { Err("it is empty".into()) } else { parser(text, self.limits) };
         parsed.map_or_else(|problem| self.refuse(member, format!("{member} cannot be used: {problem}")), Some)
     }
 
@@ -280,7 +286,7 @@ impl<'d> Reader<'d, '_> {
     }
 }
 
-type Parser = fn(&str) -> Result<Expression, String>;
+type Parser = fn(&str, Limits) -> Result<Expression, String>;
 
 /// What stands between a URL's scheme and its path or query.
 fn authority(url: &str) -> &str {

@@ -48,7 +48,7 @@ impl<'a> Reader<'a> {
 
     fn value(&mut self, depth: usize) -> Result<Json> {
         match self.peek() {
-            Some(b'[' | b'{') if depth == MAX_DEPTH => Err(self.error("nested more than 128 levels deep")),
+            Some(b'[' | b'{') if depth == MAX_DEPTH => Err(self.error("nested more than 512 levels deep")),
             Some(b'[') => Ok(self.sequence(b']', |reader| reader.value(depth + 1))?.into()),
             Some(b'{') => Ok(Json::Object(JsonObject::new(self.sequence(b'}', |reader| reader.member(depth + 1))?))),
             Some(b'"') => self.string().map(Json::String),
