@@ -1,5 +1,6 @@
 //! A table of rows that remembers what changed since the last commit.
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 
@@ -19,10 +20,11 @@ pub trait Row: Clone + Debug + PartialEq + Serialize + DeserializeOwned {
 
 #[derive(Clone, Debug)]
 pub struct Table<R: Row> {
-    rows: BTreeMap<Serial, R>,
+    /// Boxed, since a node has room for eleven rows and most tables hold one or two.
+    rows: BTreeMap<Serial, Box<R>>,
     index: BTreeSet<(R::Key, Serial)>,
     /// Each touched row as it was at the last commit.
-    undo: BTreeMap<Serial, Option<R>>,
+    undo: BTreeMap<Serial, Option<Box<R>>>,
 }
 
 /// A row before and after the uncommitted work. `None` is "absent".
@@ -41,12 +43,12 @@ impl<R: Row> Default for Table<R> {
 
 impl<R: Row> Table<R> {
     pub fn get(&self, serial: Serial) -> Option<&R> {
-        self.rows.get(&serial)
+        self.rows.get(&serial).map(Box::as_ref)
     }
 
     /// The row as it was at the last commit.
     pub fn committed(&self, serial: Serial) -> Option<&R> {
-        self.undo.get(&serial).map_or_else(|| self.get(serial), Option::as_ref)
+        self.undo.get(&serial).map_or_else(|| self.get(serial), Option::as_deref)
     }
 
     pub fn len(&self) -> usize {
@@ -59,17 +61,17 @@ impl<R: Row> Table<R> {
 
     /// All rows, oldest first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = (Serial, &R)> {
-        self.rows.iter().map(|(serial, row)| (*serial, row))
+        self.rows.iter().map(|(serial, row)| (*serial, &**row))
     }
 
     /// The rows that have a key, oldest first.
     pub fn find(&self, key: R::Key) -> impl DoubleEndedIterator<Item = (Serial, &R)> {
         let range = (key.clone(), Serial(0))..=(key, Serial(u32::MAX));
-        self.index.range(range).map(|(_, serial)| (*serial, &self.rows[serial]))
+        self.index.range(range).map(|(_, serial)| (*serial, &*self.rows[serial]))
     }
 
     pub fn insert(&mut self, serial: Serial, row: R) {
-        let old = self.put(serial, Some(row));
+        let old = self.put(serial, Some(row.into()));
         self.undo.entry(serial).or_insert(old);
     }
 
@@ -87,19 +89,21 @@ impl<R: Row> Table<R> {
 
     pub fn remove(&mut self, serial: Serial) -> Option<R> {
         let row = self.put(serial, None)?;
-        self.undo.entry(serial).or_insert_with(|| Some(row.clone()));
-        Some(row)
+        Some(match self.undo.entry(serial) {
+            Entry::Vacant(undo) => R::clone(undo.insert(Some(row)).as_ref()?),
+            Entry::Occupied(_) => *row,
+        })
     }
 
     /// Adds a row that is already stored.
     pub fn load(&mut self, serial: Serial, row: R) {
-        self.put(serial, Some(row));
+        self.put(serial, Some(row.into()));
     }
 
     pub fn changes(&self) -> impl Iterator<Item = Change<'_, R>> {
         self.undo
             .iter()
-            .map(|(serial, before)| Change { serial: *serial, before: before.as_ref(), after: self.get(*serial) })
+            .map(|(serial, before)| Change { serial: *serial, before: before.as_deref(), after: self.get(*serial) })
             .filter(|change| change.before != change.after)
     }
 
@@ -113,9 +117,9 @@ impl<R: Row> Table<R> {
         }
     }
 
-    fn put(&mut self, serial: Serial, row: Option<R>) -> Option<R> {
+    fn put(&mut self, serial: Serial, row: Option<Box<R>>) -> Option<Box<R>> {
         let old = self.rows.remove(&serial);
-        for key in old.iter().flat_map(Row::keys) {
+        for key in old.as_deref().into_iter().flat_map(Row::keys) {
             self.index.remove(&(key, serial));
         }
         if let Some(row) = row {
@@ -154,7 +158,7 @@ mod tests {
 
             let mut replica = before.clone();
             for change in table.changes() {
-                replica.put(change.serial, change.after.cloned());
+                replica.put(change.serial, change.after.cloned().map(Box::new));
             }
             assert_eq!((&replica.rows, &replica.index), (&table.rows, &table.index));
 
