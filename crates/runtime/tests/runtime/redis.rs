@@ -43,8 +43,8 @@ async fn a_store_keeps_its_partitions_and_its_format() {
     assert_eq!(objection(&redis, Durability::Strict, Some(4)).await, None);
     assert_eq!(open(&redis.url()).await.partitions(), 4);
     assert!(objection(&redis, Durability::Strict, Some(8)).await.unwrap().contains("created with 4 partitions"));
-    redis.cli(&["HSET", "flow:@:store", "format", "2"]).await;
-    assert!(objection(&redis, Durability::Strict, None).await.unwrap().contains("format is version 2"));
+    redis.cli(&["HSET", "flow:@:store", "format", "99"]).await;
+    assert!(objection(&redis, Durability::Strict, None).await.unwrap().contains("format is version 99"));
 }
 
 #[tokio::test]
@@ -103,19 +103,22 @@ async fn lossy_relay(port: u16, lose_next_reply: Arc<AtomicBool>) -> String {
     tokio::spawn(async move {
         while let Ok((mut client, _)) = listener.accept().await {
             let mut server = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
-            let ((mut requests, mut to_client), (mut replies, mut to_server)) = (client.split(), server.split());
-            let relay_replies = async {
-                let mut buffer = [0; 4096];
-                while let Ok(length @ 1..) = replies.read(&mut buffer).await
-                    && !lose_next_reply.swap(false, Ordering::SeqCst)
-                {
-                    to_client.write_all(&buffer[..length]).await.unwrap();
+            let lose_next_reply = lose_next_reply.clone();
+            tokio::spawn(async move {
+                let ((mut requests, mut to_client), (mut replies, mut to_server)) = (client.split(), server.split());
+                let relay_replies = async {
+                    let mut buffer = [0; 4096];
+                    while let Ok(length @ 1..) = replies.read(&mut buffer).await
+                        && !lose_next_reply.swap(false, Ordering::SeqCst)
+                    {
+                        to_client.write_all(&buffer[..length]).await.unwrap();
+                    }
+                };
+                tokio::select! {
+                    _ = copy(&mut requests, &mut to_server) => {}
+                    () = relay_replies => {}
                 }
-            };
-            tokio::select! {
-                _ = copy(&mut requests, &mut to_server) => {}
-                () = relay_replies => {}
-            }
+            });
         }
     });
     url

@@ -1,12 +1,13 @@
-//! One pipelined connection to a primary that has been found fit, and that primary's replicas.
+//! The pipelined connections to a primary that has been found fit, and that primary's replicas.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use redis::aio::MultiplexedConnection;
-use redis::{Cmd, ConnectionInfo, FromRedisValue, RedisError, RedisResult, cmd};
+use redis::{Arg, Cmd, ConnectionInfo, FromRedisValue, RedisError, RedisResult, cmd};
 
 use super::address::connect;
 use super::settings::{self, Durability, Info};
@@ -17,9 +18,20 @@ const REPLICA_TIMEOUT_MILLIS: u64 = 2000;
 /// It takes no write for longer than a failover needs.
 const REPLICA_GRACE: Duration = Duration::from_secs(45);
 
+/// Between two syncs of its log Redis reads only about 16 KB from each connection, which is a dozen commits.
+/// Writes therefore fill several connections in turn, so that one sync covers all that are waiting.
+const LANES: usize = 4;
+/// Arguments alone, without the protocol's framing.
+const BYTES_A_TURN: usize = 12_000;
+
 pub struct Link {
-    connection: MultiplexedConnection,
+    lanes: Vec<Lane>,
+    written: AtomicUsize,
     pub is_clustered: bool,
+}
+
+pub struct Lane {
+    connection: MultiplexedConnection,
     /// How many `WAIT`s have begun.
     waits_begun: AtomicU64,
     /// The number of the last `WAIT` that has ended, and whether a replica answered it. Locked during one.
@@ -42,7 +54,12 @@ impl Link {
     pub async fn open(server: ConnectionInfo, durability: Durability, replicas: &Replicas) -> Result<Self, StoreError> {
         let address = server.addr().to_string();
         let unavailable = |error: RedisError| StoreError::Unavailable(format!("{address}: {error}"));
-        let mut connection = connect(server).await.map_err(unavailable)?;
+        let mut lanes = Vec::new();
+        for _ in 0..LANES {
+            lanes.push(Lane::new(connect(server.clone()).await.map_err(unavailable)?));
+        }
+        // The oldest connection is asked, so that its answers hold for the server at the end of the others too.
+        let mut connection = lanes[0].connection();
         let info = Info(cmd("INFO").query_async(&mut connection).await.map_err(unavailable)?);
         let config = cmd("CONFIG").arg("GET").arg(&settings::persistence_names()).query_async(&mut connection).await;
         let config: Option<HashMap<String, String>> = match config {
@@ -58,7 +75,31 @@ impl Link {
             return Err(StoreError::Unavailable(format!("{address} is a replica, not the primary")));
         }
         replicas.note(&info);
-        Ok(Self { connection, is_clustered, waits_begun: 0.into(), last_wait: Default::default() })
+        Ok(Self { lanes, written: 0.into(), is_clustered })
+    }
+
+    /// Reads share one lane, so they run in the order in which they were sent.
+    pub fn reader(&self) -> &Lane {
+        &self.lanes[0]
+    }
+
+    pub fn writer(&self, command: &Cmd) -> &Lane {
+        let bytes = command.args_iter().map(|word| if let Arg::Simple(word) = word { word.len() } else { 0 }).sum();
+        &self.lanes[self.written.fetch_add(bytes, Relaxed) / BYTES_A_TURN % LANES]
+    }
+
+    pub fn connection(&self) -> MultiplexedConnection {
+        self.reader().connection()
+    }
+
+    pub async fn call<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
+        self.reader().call(command).await
+    }
+}
+
+impl Lane {
+    fn new(connection: MultiplexedConnection) -> Self {
+        Self { connection, waits_begun: 0.into(), last_wait: Default::default() }
     }
 
     pub fn connection(&self) -> MultiplexedConnection {
@@ -69,7 +110,7 @@ impl Link {
         command.query_async(&mut self.connection()).await
     }
 
-    /// Whether a replica has all that was written through this link so far.
+    /// Whether a replica has all that was written through this lane so far.
     /// A `WAIT` holds up the connection, so one answers for everybody who was ready before it began.
     pub async fn is_replicated(&self) -> bool {
         let begun_before = self.waits_begun.load(SeqCst);

@@ -8,7 +8,7 @@ use redis::{Arg, Cmd, FromRedisValue, Pipeline, RedisError, RedisResult, cmd, pi
 use tokio::time::sleep;
 
 use super::cluster::Cluster;
-use super::link::Link;
+use super::link::Lane;
 use super::node::{Node, unavailable};
 use super::settings::Durability;
 use super::{address, append};
@@ -62,7 +62,8 @@ impl Servers {
         let mut target = self.target(command);
         loop {
             let is_asked = target.is_asked;
-            let error = match target.node.repeatable(|link| async move { send(&link, command, is_asked).await }).await {
+            let attempt = target.node.repeatable(|link| async move { send(link.reader(), command, is_asked).await });
+            let error = match attempt.await {
                 Ok(Ok(answer)) => return Ok(answer),
                 Ok(Err(error)) => Ok(error),
                 Err(unreachable) => Err(unreachable),
@@ -98,18 +99,21 @@ impl Servers {
             });
             let error = match ready {
                 Err(unsent) => Err(unsent),
-                Ok((link, awaits_replica)) => match send(&link, command, target.is_asked).await {
-                    Ok(_) if awaits_replica && !link.is_replicated().await => {
-                        return Err(StoreError::Unconfirmed("no replica answered in time".into()));
+                Ok((link, awaits_replica)) => {
+                    let lane = link.writer(command);
+                    match send(lane, command, target.is_asked).await {
+                        Ok(_) if awaits_replica && !lane.is_replicated().await => {
+                            return Err(StoreError::Unconfirmed("no replica answered in time".into()));
+                        }
+                        Ok(answer) => return Ok(answer),
+                        Err(error) => {
+                            // An error with a code is the server's own refusal.
+                            maybe_ran |= error.code().is_none();
+                            node.failed(&link, &error);
+                            Ok(error)
+                        }
                     }
-                    Ok(answer) => return Ok(answer),
-                    Err(error) => {
-                        // An error with a code is the server's own refusal.
-                        maybe_ran |= error.code().is_none();
-                        node.failed(&link, &error);
-                        Ok(error)
-                    }
-                },
+                }
             };
             if Box::pin(self.detour(&mut target, command, error.as_ref().ok())).await {
                 continue;
@@ -150,22 +154,22 @@ impl Servers {
     }
 }
 
-async fn send<T: FromRedisValue>(link: &Link, command: &Cmd, is_asked: bool) -> RedisResult<T> {
+async fn send<T: FromRedisValue>(lane: &Lane, command: &Cmd, is_asked: bool) -> RedisResult<T> {
     let once = async || match is_asked {
-        false => link.call(command).await,
+        false => lane.call(command).await,
         true => {
             let answers = pipe()
                 .cmd("ASKING")
                 .add_command(command.clone())
                 .ignore_errors()
-                .query_async(&mut link.connection())
+                .query_async(&mut lane.connection())
                 .await;
             answers.and_then(|(_, answer): ((), RedisResult<T>)| answer)
         }
     };
     match once().await {
         Err(error) if error.code() == Some("NOSCRIPT") => {
-            link.call::<()>(cmd("SCRIPT").arg("LOAD").arg(append::SOURCE)).await?;
+            lane.call::<()>(cmd("SCRIPT").arg("LOAD").arg(append::SOURCE)).await?;
             once().await
         }
         answer => answer,
