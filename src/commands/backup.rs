@@ -8,6 +8,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
+use flowshift_runtime::Surroundings;
 use flowshift_runtime::store::{Durability, FORMAT_VERSION, Piece, RedisStore, Store};
 
 use super::Verdict;
@@ -44,12 +45,14 @@ pub async fn restore(args: Args) -> anyhow::Result<Verdict> {
     read(&args.file)
         .and_then(|(_, mut pieces)| Ok(pieces.try_for_each(|piece| piece.map(drop))?))
         .with_context(unreadable)?;
-    let (partitions, pieces) = read(&args.file).with_context(unreadable)?;
+    let (shape @ (_, partitions), pieces) = read(&args.file).with_context(unreadable)?;
     ensure!(
         args.store.partitions.is_none_or(|wanted| wanted == partitions),
         "the backup has {partitions} partitions, and keeps them"
     );
-    RedisStore::restore(&args.redis, args.store.durability, partitions, pieces).await?;
+    RedisStore::restore(&args.redis, args.store.durability, shape, pieces).await?;
+    // Opening upgrades an older format.
+    args.store.open(&args.redis, Surroundings::default()).await?;
     println!("Restored the store from {}.", args.file.display());
     Ok(Verdict::AllWell)
 }
@@ -58,7 +61,7 @@ async fn write(store: &RedisStore, file: File) -> anyhow::Result<()> {
     let mut encoder = zstd::Encoder::new(file, 0)?;
     encoder.include_checksum(true)?;
     let mut out = BufWriter::new(encoder);
-    writeln!(out, "{MAGIC} {FORMAT_VERSION} {}", store.partitions())?;
+    writeln!(out, "{MAGIC} {} {}", store.format().await?, store.partitions())?;
     let mut write_record =
         |record: &[u8]| out.write_all(&(record.len() as u64).to_le_bytes()).and_then(|()| out.write_all(record));
     store.back_up(|piece| write_record(&postcard::to_stdvec(piece).map_err(io::Error::other)?)).await?;
@@ -66,17 +69,18 @@ async fn write(store: &RedisStore, file: File) -> anyhow::Result<()> {
     Ok(out.into_inner().map_err(io::IntoInnerError::into_error)?.finish()?.sync_all()?)
 }
 
-/// The number of partitions, and the pieces.
-fn read(path: &Path) -> anyhow::Result<(u16, impl Iterator<Item = io::Result<Piece>>)> {
+/// The version of the format and the number of partitions, and the pieces.
+fn read(path: &Path) -> anyhow::Result<((u32, u16), impl Iterator<Item = io::Result<Piece>>)> {
     let mut input = BufReader::new(zstd::Decoder::new(File::open(path)?)?);
     let mut header = String::new();
     _ = input.by_ref().take(64).read_line(&mut header);
     let [MAGIC, format, partitions] = header.split_whitespace().collect::<Vec<_>>()[..] else {
         bail!("it is not a backup that `flowshift backup` made");
     };
+    let format: u32 = format.parse()?;
     ensure!(
-        format.parse() == Ok(FORMAT_VERSION),
-        "its format is version {format}, and this flowshift reads version {FORMAT_VERSION}"
+        (1..=FORMAT_VERSION).contains(&format),
+        "its format is version {format}, and this flowshift reads up to {FORMAT_VERSION}"
     );
     let mut next = move || {
         let (mut length, mut record) = ([0; 8], Vec::new());
@@ -90,5 +94,5 @@ fn read(path: &Path) -> anyhow::Result<(u16, impl Iterator<Item = io::Result<Pie
             }
         }
     };
-    Ok((partitions.parse()?, std::iter::from_fn(move || next().transpose())))
+    Ok(((format, partitions.parse()?), std::iter::from_fn(move || next().transpose())))
 }

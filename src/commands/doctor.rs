@@ -62,6 +62,10 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         }
         store => store?,
     });
+    anyhow::ensure!(
+        store.format().await? == flowshift_runtime::store::FORMAT_VERSION,
+        "the store has an older format: `flowshift serve` upgrades it when it starts"
+    );
     let runtime = Runtime::open(store.clone(), Surroundings::default()).await?;
     diagnosis.memory_used = store.fullness().await?;
     if diagnosis.memory_used >= crate::gateway::NEARLY_FULL {

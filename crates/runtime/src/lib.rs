@@ -8,6 +8,7 @@ mod catalog;
 mod codec;
 mod confinement;
 mod directory;
+mod erasure;
 mod error;
 pub mod flows;
 pub mod handover;
@@ -25,6 +26,7 @@ mod stream;
 mod transition;
 mod trees;
 mod turns;
+mod upgrade;
 mod worker;
 
 pub use blockers::Tie;

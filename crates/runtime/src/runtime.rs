@@ -76,6 +76,7 @@ impl Runtime {
         let catalog = Arc::new(Catalog::new(store.clone(), surroundings.bound.clone()));
         let runtime = Self::assemble(store, catalog, surroundings, TreeCache::bounded());
         runtime.refresh().await?;
+        runtime.upgrade().await?;
         Ok(runtime)
     }
 

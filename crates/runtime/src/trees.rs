@@ -12,7 +12,7 @@ use crate::store::{Place, Space};
 use crate::{Error, Runtime, Snapshot, codec};
 
 /// The cache's size, in rows. A row takes a few hundred bytes.
-const CACHED_ROWS: u64 = 100_000;
+const CACHED_ROWS: u64 = 20_000;
 const ROWS_OF_A_USUAL_TREE: u64 = 12;
 
 impl Runtime {

@@ -1,149 +1,68 @@
-//! Which index members a row has, and how a transition changes them.
+//! Which index members a row has.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use flowshift_engine::state::{Broadcast, Instance, Job, JobKind, JobQueue, Link, LinkKey, Party, Past, Row};
-use flowshift_engine::state::{Subscription, Table, Task};
+use flowshift_engine::state::{Broadcast, Instance, Job, JobKind, JobQueue, Link, LinkKey, Party, Past};
+use flowshift_engine::state::{Subscription, Task};
 use flowshift_engine::time::Timestamp;
-use flowshift_engine::{Serial, Tree};
+use flowshift_engine::{Name, Serial, Tree};
 
 use super::{Filing, Order, Term, row_key, time_key};
+use crate::erasure::Erasure;
 use crate::store::{Member, Space};
 
-/// What a commit does to the indexes.
-#[derive(Debug, Default)]
-pub struct IndexChange {
-    pub remove: Vec<Member>,
-    pub add: Vec<Member>,
-    /// The earliest due time among the jobs and signals that the commit files.
-    pub next_due: Option<Timestamp>,
-}
-
-impl IndexChange {
-    /// Looks at the changed rows only.
-    pub fn of_uncommitted(tree: &Tree) -> Self {
-        let (mut before, mut after) = (Members::new(tree, Space::Live), Members::new(tree, Space::Live));
-        for change in tree.instances.changes() {
-            if let Some(row) = change.before {
-                before.instance(change.serial, row);
-                before.historic_instance(change.serial, row);
-            }
-            if let Some(row) = change.after {
-                after.instance(change.serial, row);
-                after.historic_instance(change.serial, row);
-            }
-        }
-        file_changed_tasks(tree, &mut before, &mut after);
-        file_changes(&tree.subscriptions, &mut before, &mut after, Members::subscription);
-        file_changes(&tree.jobs, &mut before, &mut after, Members::job);
-        file_changes(&tree.outbox, &mut before, &mut after, Members::broadcast);
-        after.past(&tree.past);
-        Self {
-            remove: before.members.difference(&after.members).cloned().collect(),
-            add: after.members.into_iter().filter(|member| !before.members.contains(member)).collect(),
-            next_due: after.next_due,
-        }
-    }
-}
-
-/// Every member of a tree whose whole journal is `journal`.
+/// Every member of a tree whose whole journal is `journal`, in order.
 pub fn whole_tree_members(tree: &Tree, journal: &[Past], space: Space) -> Vec<Member> {
     let mut all = Members::new(tree, space);
-    for (serial, row) in tree.instances.iter() {
-        all.instance(serial, row);
-        all.historic_instance(serial, row);
-    }
+    tree.instances.iter().for_each(|(serial, row)| all.instance(serial, row));
     for (serial, row) in tree.tasks.iter() {
-        all.task(serial, row, links_of(tree, serial).map(|(_, link)| link));
+        let instance = row.instance.and_then(|instance| tree.instances.get(instance));
+        all.task(serial, row, instance, tree.links.find(LinkKey::Holder(serial)).map(|(_, link)| link));
+    }
+    for (_, link) in tree.links.iter().filter(|(_, link)| tree.instances.get(link.holder).is_some()) {
+        all.instance_link(link);
     }
     tree.subscriptions.iter().for_each(|(serial, row)| all.subscription(serial, row));
     if space == Space::Live {
         tree.outbox.iter().for_each(|(serial, row)| all.broadcast(serial, row));
     }
     tree.jobs.iter().for_each(|(serial, row)| all.job(serial, row));
-    all.past(journal);
-    let erased: BTreeSet<_> = erased_members(tree, journal, space).into_iter().collect();
-    all.members.into_iter().filter(|member| !erased.contains(member)).collect()
+    let erasure = Erasure::of(journal);
+    all.past(journal.iter().filter(|past| !erasure.takes(past)));
+    all.sorted()
 }
 
-/// The members of the instances that a whole journal erases, and of the instances that they called.
+/// The members of the rows that a whole journal erases, in order.
 pub fn erased_members(tree: &Tree, journal: &[Past], space: Space) -> Vec<Member> {
-    let mut erased = BTreeSet::new();
-    let mut instances = BTreeMap::new();
-    for past in journal {
-        match past {
-            Past::Erased { serial } => drop(erased.insert(*serial)),
-            Past::Instance { serial, row, .. } => drop(instances.insert(*serial, row)),
-            _ => {}
-        }
-    }
-    let mut gone = Members::new(tree, space);
-    // A caller's serial is below those of the instances that it called.
-    for (serial, row) in instances {
-        if erased.contains(&serial) || row.super_instance.is_some_and(|caller| erased.contains(&caller)) {
-            erased.insert(serial);
-            gone.historic_instance(serial, row);
-        }
-    }
-    if erased.contains(&Serial::ROOT) {
-        gone.past(journal);
-    }
-    gone.members.into_iter().collect()
+    let (mut gone, erasure) = (Members::new(tree, space), Erasure::of(journal));
+    gone.past(journal.iter().filter(|past| erasure.takes(past)));
+    gone.sorted()
 }
 
-fn links_of(tree: &Tree, holder: Serial) -> impl Iterator<Item = (Serial, &Link)> {
-    tree.links.find(LinkKey::Holder(holder))
-}
-
-/// A task is filed by its candidates too, so a changed link counts as a changed task.
-fn file_changed_tasks<'a>(tree: &'a Tree, before: &mut Members<'a>, after: &mut Members<'a>) {
-    let mut removed_links: BTreeMap<Serial, Vec<&Link>> =
-        tree.tasks.changes().map(|c| (c.serial, Vec::new())).collect();
-    for change in tree.links.changes() {
-        if let Some(link) = change.before.or(change.after).filter(|link| is_candidate(link)) {
-            removed_links.entry(link.holder).or_default().extend(change.before.filter(|_| change.after.is_none()));
-        }
-    }
-    for (serial, removed) in removed_links {
-        if let Some(row) = tree.tasks.committed(serial) {
-            let kept = links_of(tree, serial).filter_map(|(link, _)| tree.links.committed(link));
-            before.task(serial, row, kept.chain(removed));
-        }
-        if let Some(row) = tree.tasks.get(serial) {
-            after.task(serial, row, links_of(tree, serial).map(|(_, link)| link));
-        }
-    }
-}
-
-fn file_changes<'a, R: Row>(
-    table: &Table<R>,
-    before: &mut Members<'a>,
-    after: &mut Members<'a>,
-    file: fn(&mut Members<'a>, Serial, &R),
-) {
-    for change in table.changes() {
-        change.before.inspect(|row| file(before, change.serial, row));
-        change.after.inspect(|row| file(after, change.serial, row));
-    }
-}
-
-fn is_candidate(link: &Link) -> bool {
+pub(super) fn is_candidate(link: &Link) -> bool {
     &*link.kind == "candidate"
 }
 
-struct Members<'a> {
+pub(super) struct Members<'a> {
     tree: &'a Tree,
     space: Space,
-    members: BTreeSet<Member>,
-    next_due: Option<Timestamp>,
+    members: Vec<Member>,
+    pub next_due: Option<Timestamp>,
 }
 
 impl<'a> Members<'a> {
-    fn new(tree: &'a Tree, space: Space) -> Self {
-        Self { tree, space, members: BTreeSet::new(), next_due: None }
+    pub fn new(tree: &'a Tree, space: Space) -> Self {
+        Self { tree, space, members: Vec::new(), next_due: None }
     }
 
-    fn instance(&mut self, serial: Serial, row: &Instance) {
+    pub fn sorted(mut self) -> Vec<Member> {
+        self.members.sort_unstable();
+        self.members.dedup();
+        self.members
+    }
+
+    pub fn instance(&mut self, serial: Serial, row: &Instance) {
+        self.historic_instance(serial, row);
         let terms = [Term::Instances, Term::Definition(row.definition.clone())];
         for term in terms.into_iter().chain(row.business_key.clone().map(Term::BusinessKey)) {
             self.file(&term, serial, row.started);
@@ -160,8 +79,29 @@ impl<'a> Members<'a> {
         }
     }
 
-    fn task<'l>(&mut self, serial: Serial, row: &Task, links: impl Iterator<Item = &'l Link>) {
+    pub fn instance_link(&mut self, link: &Link) {
+        if let Party::User(user) = &link.party {
+            self.file(&Term::Involved(user.clone()), link.holder, Timestamp::default());
+        }
+    }
+
+    pub fn task<'l>(
+        &mut self,
+        serial: Serial,
+        row: &Task,
+        instance: Option<&Instance>,
+        links: impl Iterator<Item = &'l Link>,
+    ) {
         self.file(&Term::Tasks, serial, row.created);
+        if let Some(instance) = instance {
+            self.file(&Term::DefinitionTasks(instance.definition.clone()), serial, row.created);
+        }
+        let assignees: [&Option<Name>; 2] = [&row.assignee, &row.in_history().assignee];
+        if assignees[0] != assignees[1] {
+            for user in assignees.into_iter().flatten() {
+                self.file(&Term::Misrecorded(user.clone()), serial, row.created);
+            }
+        }
         self.lone_task(serial, row);
         if row.suspended || row.parent.is_some() {
             self.file(&Term::UnusualTasks, serial, row.created);
@@ -182,12 +122,12 @@ impl<'a> Members<'a> {
         }
     }
 
-    fn subscription(&mut self, serial: Serial, row: &Subscription) {
+    pub fn subscription(&mut self, serial: Serial, row: &Subscription) {
         self.file(&Term::Subscriptions, serial, row.created);
         self.file(&Term::Subscription(row.kind, row.name.clone()), serial, row.created);
     }
 
-    fn job(&mut self, serial: Serial, row: &Job) {
+    pub fn job(&mut self, serial: Serial, row: &Job) {
         self.file(&Term::Jobs, serial, row.created);
         match (row.queue, &row.kind) {
             (JobQueue::Ready, _) => self.due(serial, row.created),
@@ -203,7 +143,7 @@ impl<'a> Members<'a> {
         }
     }
 
-    fn broadcast(&mut self, serial: Serial, row: &Broadcast) {
+    pub fn broadcast(&mut self, serial: Serial, row: &Broadcast) {
         self.due(serial, row.thrown);
     }
 
@@ -212,17 +152,30 @@ impl<'a> Members<'a> {
         self.next_due = Some(self.next_due.map_or(time, |earliest| earliest.min(time)));
     }
 
-    fn past(&mut self, journal: &[Past]) {
-        for past in journal {
+    /// An instance's links join the journal when it does.
+    pub fn past<'p>(&mut self, journal: impl Iterator<Item = &'p Past> + Clone) {
+        let mut ended = BTreeSet::new();
+        for past in journal.clone() {
             match past {
-                Past::Instance { serial, row, .. } => self.historic_instance(*serial, row),
-                Past::Task { serial, row, .. } => {
+                Past::Instance { serial, row, ending, .. } => {
+                    ended.insert(*serial);
+                    self.historic_instance(*serial, row);
+                    self.file(&Term::FinishedInstances, *serial, ending.at);
+                }
+                Past::Task { serial, row, ending } => {
                     self.lone_task(*serial, row);
-                    if let Some(assignee) = &row.assignee {
-                        self.file(&Term::HistoricAssignee(assignee.clone()), Serial::ROOT, row.created);
+                    if let Some(assignee) = &row.in_history().assignee {
+                        self.file(&Term::FinishedAssignee(assignee.clone()), *serial, ending.at);
                     }
                 }
                 _ => {}
+            }
+        }
+        for past in journal {
+            if let Past::Link { row, .. } = past
+                && (ended.contains(&row.holder) || self.tree.instances.get(row.holder).is_some())
+            {
+                self.instance_link(row);
             }
         }
     }
@@ -242,7 +195,7 @@ impl<'a> Members<'a> {
                 Order::Time => member.extend(time_key(time)),
             }
             member.extend(row_key(self.tree.id().row(serial)));
-            self.members.insert((shelf, member));
+            self.members.push((shelf, member));
         }
     }
 }

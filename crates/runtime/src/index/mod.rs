@@ -2,6 +2,7 @@
 //!
 //! A member is `space, term, order, sort key, row`, so the rows of one term in one order are a contiguous byte range.
 
+mod change;
 mod members;
 mod scan;
 
@@ -9,7 +10,8 @@ use flowshift_engine::state::{Party, SubscriptionKind};
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Name, RowId};
 
-pub(crate) use self::members::{IndexChange, erased_members, whole_tree_members};
+pub(crate) use self::change::IndexChange;
+pub(crate) use self::members::{erased_members, whole_tree_members};
 pub use self::scan::{Scan, Selection};
 use crate::store::{Shelf, Space};
 
@@ -21,6 +23,10 @@ pub enum Term {
     Assignee(Name),
     /// Open tasks with no assignee, by each of their candidates.
     Candidate(Party),
+    /// Open tasks, by the definition of their instance.
+    DefinitionTasks(Name),
+    /// Open tasks whose history shows another assignee than they have, under each of the two.
+    Misrecorded(Name),
     /// The few open tasks that common filters leave out: suspended ones and sub-tasks.
     UnusualTasks,
     /// Running instances.
@@ -43,8 +49,11 @@ pub enum Term {
     HistoricBusinessKey(Name),
     /// Running and finished instances that this user started.
     HistoricStarter(Name),
-    /// The roots of trees in which a finished task had this assignee. Erased tasks leave their entry behind.
-    HistoricAssignee(Name),
+    /// Running and finished instances that have a link to this user.
+    Involved(Name),
+    FinishedInstances,
+    /// Finished tasks, by the assignee that their history shows.
+    FinishedAssignee(Name),
     /// Open and finished stand-alone tasks that are the root of their tree.
     HistoricLoneTasks,
 }
@@ -54,19 +63,24 @@ pub enum Order {
     /// By public id, as bytes.
     #[default]
     Id,
-    /// By creation, start or due time.
+    /// By creation, start or due time; finished rows by their end.
     Time,
 }
 
 impl Term {
     pub fn orders(&self) -> &'static [Order] {
         match self {
-            Self::Tasks | Self::Assignee(_) | Self::Candidate(_) | Self::Instances | Self::HistoricInstances => {
+            Self::Tasks | Self::Assignee(_) | Self::Candidate(_) | Self::FinishedAssignee(_) => {
                 &[Order::Id, Order::Time]
             }
-            Self::Due | Self::Topic(_) => &[Order::Time],
+            Self::Instances | Self::HistoricInstances => &[Order::Id, Order::Time],
+            Self::Due | Self::Topic(_) | Self::FinishedInstances => &[Order::Time],
             _ => &[Order::Id],
         }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self, Self::FinishedInstances | Self::FinishedAssignee(_))
     }
 
     /// The stored form: where the term is kept, its tag and its text.
@@ -77,6 +91,8 @@ impl Term {
             Self::Candidate(Party::User(user)) => (Shelf::Open, b'u', user),
             Self::Candidate(Party::Group(group)) => (Shelf::Open, b'g', group),
             Self::Candidate(Party::Nobody) => (Shelf::Open, b'n', ""),
+            Self::DefinitionTasks(id) => (Shelf::Open, b'p', id),
+            Self::Misrecorded(user) => (Shelf::Open, b'r', user),
             Self::UnusualTasks => (Shelf::Open, b'z', ""),
             Self::Instances => (Shelf::Open, b'i', ""),
             Self::Definition(id) => (Shelf::Open, b'd', id),
@@ -92,7 +108,9 @@ impl Term {
             Self::HistoricDefinition(id) => (Shelf::History, b'd', id),
             Self::HistoricBusinessKey(key) => (Shelf::History, b'k', key),
             Self::HistoricStarter(user) => (Shelf::History, b'u', user),
-            Self::HistoricAssignee(user) => (Shelf::History, b'a', user),
+            Self::Involved(user) => (Shelf::History, b'v', user),
+            Self::FinishedInstances => (Shelf::History, b'e', ""),
+            Self::FinishedAssignee(user) => (Shelf::History, b'f', user),
             Self::HistoricLoneTasks => (Shelf::History, b't', ""),
         }
     }

@@ -25,6 +25,8 @@ pub struct Selection {
     pub descending: bool,
     /// The tenant of the trees' roots; `None` is all tenants.
     pub tenant: Option<Name>,
+    /// In time order, the first time that is included.
+    pub since: Option<Timestamp>,
     /// In time order, the last time that is included.
     pub until: Option<Timestamp>,
 }
@@ -89,14 +91,21 @@ impl Runtime {
                 continue;
             }
             let (shelf, prefix) = term.prefix(self.space(), selection.order, filing);
+            let start = match selection.since {
+                Some(since) => [&prefix[..], &time_key(since)].concat(),
+                None => prefix.clone(),
+            };
             let end = match selection.until {
                 Some(until) => [&prefix[..], &time_key(until.plus_millis(1))].concat(),
                 None => [&prefix[..], &[NOT_IN_TEXT]].concat(),
             };
+            if start >= end {
+                continue;
+            }
             for tenant in registry.tenants().iter().filter(is_meant) {
                 for partition in 0..self.store().partitions() {
                     let shard = Shard { tenant: tenant.clone(), partition };
-                    let (from, to) = (Bound::Included(prefix.clone()), Bound::Excluded(end.clone()));
+                    let (from, to) = (Bound::Included(start.clone()), Bound::Excluded(end.clone()));
                     ranges.push((Range { shard, shelf, from, to }, prefix.len()));
                 }
             }

@@ -7,7 +7,7 @@ use flowshift_engine::{RowId, Serial, TreeId};
 use futures_util::future::try_join_all;
 
 use super::matcher::Matcher;
-use super::plan::{self, Pass, Plan, Reach};
+use super::plan::{self, Plan, Reach};
 use super::ranking::{Ranked, Ranking};
 use super::view::is_kept;
 use super::{Condition, Found, List, Loaded, Page, Query, Record, View};
@@ -37,13 +37,11 @@ impl Runtime {
                 search.offer_rows(&roots, Reach::Tree, &mut ranking).await?;
             }
         } else if !query.list.is_registered() {
-            let plan = search.narrowest_plan().await?;
-            if !has_entries && let Some(page) = search.page_from_index(&plan).await? {
+            let plans = plan::plans(query, &registry);
+            if !has_entries && let Some(page) = search.page_from_index(&plans).await? {
                 return Ok(page);
             }
-            for pass in &plan.passes {
-                search.offer_pass(pass, &mut ranking).await?;
-            }
+            search.offer_all(search.narrowest(&plans).await?, &mut ranking).await?;
         }
         search.finish(ranking).await
     }
@@ -56,18 +54,12 @@ pub(super) struct Search<'a> {
 }
 
 impl Search<'_> {
-    async fn narrowest_plan(&self) -> Result<Plan, Error> {
-        let mut plans = plan::plans(self.query, self.registry);
-        let mut best = 0;
-        if plans.len() > 1 {
-            let mut sizes = Vec::new();
-            for plan in &plans {
-                sizes.push(try_join_all(plan.passes.iter().map(|pass| self.runtime.count(&pass.selection))));
-            }
-            let sizes = try_join_all(sizes).await?;
-            best = (0..plans.len()).min_by_key(|&position| sizes[position].iter().sum::<u64>()).unwrap_or(0);
+    async fn narrowest<'p>(&self, plans: &'p [Plan]) -> Result<&'p Plan, Error> {
+        if let [only] = plans {
+            return Ok(only);
         }
-        Ok(plans.swap_remove(best))
+        let sizes = try_join_all(plans.iter().map(|plan| self.runtime.count(&plan.selection))).await?;
+        Ok(&plans[(0..plans.len()).min_by_key(|&position| sizes[position]).unwrap_or(0)])
     }
 
     /// Those of some rows that exist and meet the conditions, in the same order.
@@ -108,15 +100,15 @@ impl Search<'_> {
         Ok(has_entries)
     }
 
-    async fn offer_pass(&self, pass: &Pass, ranking: &mut Ranking<'_>) -> Result<(), Error> {
-        let mut scan = self.runtime.scan(&pass.selection, BATCH);
+    async fn offer_all(&self, plan: &Plan, ranking: &mut Ranking<'_>) -> Result<(), Error> {
+        let mut scan = self.runtime.scan(&plan.selection, BATCH);
         loop {
             let mut members = scan.take(BATCH).await?;
             if members.is_empty() {
                 return Ok(());
             }
-            members.retain(|member| pass.reach != Reach::Tree || member.serial == Serial::ROOT);
-            self.offer_rows(&members, pass.reach, ranking).await?;
+            members.retain(|member| plan.reach != Reach::Tree || member.serial == Serial::ROOT);
+            self.offer_rows(&members, plan.reach, ranking).await?;
         }
     }
 
@@ -159,6 +151,5 @@ fn reached<'a>(view: View<'a>, list: List, reach: Reach, members: &BTreeSet<Seri
             view.records(list).filter(|record| record.instance().is_some_and(|it| members.contains(&it))).collect()
         }
         Reach::Tree => view.records(list).collect(),
-        Reach::FinishedInTree => view.records(list).filter(|record| record.ending.is_some()).collect(),
     }
 }

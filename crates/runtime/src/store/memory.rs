@@ -51,7 +51,7 @@ impl Contents {
             if commit.sweep == Sweep::Rows {
                 tree.rows.clear();
             }
-            tree.journal.push(commit.entry.clone());
+            tree.journal.extend(Some(commit.entry.clone()).filter(|entry| !entry.is_empty()));
             tree.rows.extend(commit.put.iter().cloned());
             for field in &commit.delete {
                 tree.rows.remove(field);

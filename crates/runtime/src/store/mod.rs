@@ -13,7 +13,7 @@ pub use self::memory::MemoryStore;
 pub use self::redis::{BackupError, Durability, MOST_PARTITIONS, Piece, RedisStore};
 
 /// The version of everything that the runtime stores.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 pub type Stored<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 
@@ -23,6 +23,15 @@ pub type Field = (Vec<u8>, Vec<u8>);
 pub trait Store: Send + Sync {
     /// Fixed when the store is created.
     fn partitions(&self) -> u16;
+
+    /// The version of what is stored. [`crate::Runtime::open`] upgrades an older one.
+    fn format(&self) -> Stored<'_, u32> {
+        Box::pin(async { Ok(FORMAT_VERSION) })
+    }
+
+    fn mark_upgraded(&self) -> Stored<'_, ()> {
+        Box::pin(async { Ok(()) })
+    }
 
     /// The number of commits that a tree has had.
     fn revision<'a>(&'a self, place: &'a Place) -> Stored<'a, u64>;
@@ -110,6 +119,7 @@ pub struct Commit {
     pub place: Place,
     pub expected_revision: u64,
     /// The journal entry. It holds a random token, so no other commit has the same bytes.
+    /// An empty one is not appended, so the revision stays.
     pub entry: Vec<u8>,
     pub sweep: Sweep,
     pub put: Vec<Field>,
@@ -119,6 +129,24 @@ pub struct Commit {
     pub index: Vec<Member>,
     /// Only Redis has readers for it.
     pub published: Option<Publication>,
+}
+
+impl Commit {
+    /// Changes no row, and leaves the revision as it is.
+    pub fn of_indexes(place: Place, revision: u64, unindex: Vec<Member>, index: Vec<Member>) -> Self {
+        let (entry, put, delete, published) = Default::default();
+        Self {
+            place,
+            expected_revision: revision,
+            entry,
+            sweep: Sweep::Nothing,
+            put,
+            delete,
+            unindex,
+            index,
+            published,
+        }
+    }
 }
 
 /// An entry for the shard's history stream.
@@ -134,7 +162,7 @@ pub struct Publication {
 pub enum Sweep {
     Nothing,
     Rows,
-    /// The journal too. The commit adds no entry, so the tree is as if it had never been.
+    /// The journal too. With no new entry, the tree is as if it had never been.
     Everything,
 }
 

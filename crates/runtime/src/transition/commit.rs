@@ -8,7 +8,7 @@ use flowshift_engine::{Name, Serial};
 use super::Applied;
 use super::attempt::Verdict;
 use crate::codec::{self, ChangedRows, Head};
-use crate::index::{IndexChange, erased_members};
+use crate::index::{IndexChange, erased_members, whole_tree_members};
 use crate::store::{Commit, Place, Sweep};
 use crate::turns::Turn;
 use crate::{Error, Runtime, Snapshot};
@@ -69,9 +69,10 @@ impl Runtime {
             let mut swept = codec::head_commit(commit.place.clone(), &head, &[], sweep);
             match was_handed_over {
                 true => swept.put.push(codec::owner_field(&snapshot.owner, &snapshot.note)),
-                false => swept.put.clear(),
+                false => (swept.put, swept.entry) = Default::default(),
             }
             swept.unindex = std::mem::take(&mut commit.unindex);
+            swept.unindex.extend(whole_tree_members(snapshot, &journal, commit.place.space));
             *commit = swept;
         }
         Ok(())

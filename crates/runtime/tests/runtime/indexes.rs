@@ -14,7 +14,7 @@ use crate::fixture::{Replicas, complete, tasks};
 
 crate::on_both_stores!(indexes_follow_random_commands);
 
-const PEOPLE: [&str; 3] = ["a", "ab", "b"];
+pub const PEOPLE: [&str; 3] = ["a", "ab", "b"];
 
 async fn indexes_follow_random_commands(store: Arc<dyn Store>) {
     let replicas = Replicas::on(store).await;
@@ -61,7 +61,7 @@ async fn indexes_follow_random_commands(store: Arc<dyn Store>) {
     assert_eq!(runtime.count(&Selection::of(Term::HistoricInstances)).await, Ok(trees.len() as u64));
 }
 
-fn random_command(rng: &mut fastrand::Rng, task: Serial) -> Command {
+pub fn random_command(rng: &mut fastrand::Rng, task: Serial) -> Command {
     let name = Name::from(PEOPLE[rng.usize(..PEOPLE.len())]);
     let (kind, party) =
         ("candidate".into(), if rng.bool() { Party::User(name.clone()) } else { Party::Group(name.clone()) });

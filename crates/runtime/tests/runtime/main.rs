@@ -3,6 +3,7 @@
 mod fixture;
 mod indexes;
 mod jobs;
+mod plans;
 mod redis;
 mod store;
 mod topologies;

@@ -102,7 +102,10 @@ async fn sweeps_clear_rows_or_everything(store: Arc<dyn Store>) {
     store.commit(&Commit { put: vec![field("old", "")], ..commit(0, "first") }).await.unwrap();
     store.commit(&Commit { sweep: Sweep::Rows, ..commit(1, "second") }).await.unwrap();
     assert_eq!(store.rows(&place()).await.unwrap(), [field("a", "second")]);
-    store.commit(&Commit { sweep: Sweep::Everything, put: Vec::new(), ..commit(2, "third") }).await.unwrap();
+    store
+        .commit(&Commit { sweep: Sweep::Everything, entry: Vec::new(), put: Vec::new(), ..commit(2, "third") })
+        .await
+        .unwrap();
     assert_eq!((store.revision(&place()).await.unwrap(), store.rows(&place()).await.unwrap()), (0, Vec::new()));
 }
 

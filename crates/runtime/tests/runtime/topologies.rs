@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 use flowshift_harness::{Port, Process, Redis, Scratch, eventually, program};
 use flowshift_runtime::index::{Selection, Term};
-use flowshift_runtime::store::{BackupError, Durability, RedisStore, Store, StoreError};
+use flowshift_runtime::store::{BackupError, Durability, FORMAT_VERSION, RedisStore, Store, StoreError};
 use futures_util::future::join_all;
 
 use crate::fixture::{Replicas, complete};
@@ -120,10 +120,13 @@ async fn a_backup_of_one_node_restores_into_a_cluster() {
     let pieces = || file.iter().map(|bytes| Ok(postcard::from_bytes(bytes).unwrap()));
     let url = cluster.url();
     let cut_off = pieces().take(file.len() / 2).chain([Err(std::io::ErrorKind::UnexpectedEof.into())]);
-    assert!(RedisStore::restore(&url, Durability::Strict, 16, cut_off).await.is_err());
+    assert!(RedisStore::restore(&url, Durability::Strict, (FORMAT_VERSION, 16), cut_off).await.is_err());
     assert!(RedisStore::open(&url, Durability::Strict, None).await.is_err(), "half a store was opened");
-    RedisStore::restore(&url, Durability::Strict, 16, pieces()).await.unwrap();
-    assert!(matches!(RedisStore::restore(&url, Durability::Strict, 16, pieces()).await, Err(BackupError::NotEmpty)));
+    RedisStore::restore(&url, Durability::Strict, (FORMAT_VERSION, 16), pieces()).await.unwrap();
+    assert!(matches!(
+        RedisStore::restore(&url, Durability::Strict, (FORMAT_VERSION, 16), pieces()).await,
+        Err(BackupError::NotEmpty)
+    ));
 
     let after = Replicas::on(open(&url).await).await;
     assert_eq!(after.both[0].count(&Selection::of(Term::Tasks)).await, Ok(3000));

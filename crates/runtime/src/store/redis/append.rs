@@ -14,6 +14,9 @@ static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
 /// Lua unpacks at most 8,000 values at a time.
 const ITEMS_PER_WRITE: usize = 1000;
 
+/// How often a stream is trimmed while all of its entries are replaced. A trim costs as much as adding an entry.
+const TRIMS_A_TURNOVER: u32 = 64;
+
 const JOURNAL: u8 = 1;
 const ROWS: u8 = 2;
 const INDEXES: [(Shelf, u8); 2] = [(Shelf::Open, 3), (Shelf::History, 4)];
@@ -33,7 +36,7 @@ pub fn to_tree(commit: &Commit) -> Cmd {
         call.arg(keys::index(&place.shard, shelf));
     }
     call.arg(keys::stream(&place.shard));
-    call.arg(commit.expected_revision).arg(&commit.entry).arg(commit.sweep != Sweep::Everything);
+    call.arg(commit.expected_revision).arg(&commit.entry).arg(!commit.entry.is_empty());
 
     let swept: &[u8] = match commit.sweep {
         Sweep::Nothing => &[],
@@ -61,7 +64,10 @@ pub fn to_tree(commit: &Commit) -> Cmd {
         }
     }
     if let Some(Publication { json, cap }) = &commit.published {
-        call.arg("XADD").arg(STREAM).arg(6).arg("MAXLEN").arg("~").arg(cap).arg("*").arg("json").arg(json);
+        call.arg("XADD").arg(STREAM).arg(3).arg("*").arg("json").arg(json);
+        if fastrand::u32(..=cap / TRIMS_A_TURNOVER) == 0 {
+            call.arg("XTRIM").arg(STREAM).arg(3).arg("MAXLEN").arg("~").arg(cap);
+        }
     }
     call
 }

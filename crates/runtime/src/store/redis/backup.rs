@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::node::{Node, unavailable};
 use super::servers::Servers;
 use super::{Durability, MARKER, RedisStore, keys, read_marker};
-use crate::store::{FORMAT_VERSION, Place, StoreError};
+use crate::store::{Place, StoreError};
 
 /// Stands in the marker for the format's version until a restore has finished.
 pub const BEING_RESTORED: u32 = 0;
@@ -80,7 +80,7 @@ impl RedisStore {
     pub async fn restore(
         url: &str,
         durability: Durability,
-        partitions: u16,
+        (format, partitions): (u32, u16),
         pieces: impl Iterator<Item = std::io::Result<Piece>>,
     ) -> Result<(), BackupError> {
         let servers = Servers::connect(url, durability).await?;
@@ -107,7 +107,7 @@ impl RedisStore {
             batch.extend(Some(piece).filter(|piece| !piece.words.is_empty()));
         }
         write_pieces(&servers, batch, &mut list_length).await?;
-        Ok(servers.write(&mark(FORMAT_VERSION)).await?)
+        Ok(servers.write(&mark(format)).await?)
     }
 
     /// A piece, and the cursor of the next. Zero begins and ends.

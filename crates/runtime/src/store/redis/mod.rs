@@ -58,10 +58,10 @@ impl RedisStore {
     async fn marked(servers: Servers) -> Result<Self, StoreError> {
         let unusable = |cause: String| Err(StoreError::Unusable(cause));
         match read_marker(&servers).await? {
-            Some((FORMAT_VERSION, partitions @ 1..=MOST_PARTITIONS)) => Ok(Self { servers, partitions }),
+            Some((1..=FORMAT_VERSION, partitions @ 1..=MOST_PARTITIONS)) => Ok(Self { servers, partitions }),
             Some((backup::BEING_RESTORED, _)) => unusable("a restore into it has not finished: run that again".into()),
             Some((format, _)) => unusable(format!(
-                "its format is version {format}, and this flowshift reads version {FORMAT_VERSION}: upgrade flowshift"
+                "its format is version {format}, and this flowshift reads up to {FORMAT_VERSION}: upgrade flowshift"
             )),
             None => unusable("this Redis holds no store".into()),
         }
@@ -88,6 +88,16 @@ fn lex(bound: &Bound<Vec<u8>>, unbounded: u8) -> Vec<u8> {
 impl Store for RedisStore {
     fn partitions(&self) -> u16 {
         self.partitions
+    }
+
+    fn format(&self) -> Stored<'_, u32> {
+        Box::pin(async { self.servers.read(cmd("HGET").arg(keys::shared(MARKER)).arg("format")).await })
+    }
+
+    fn mark_upgraded(&self) -> Stored<'_, ()> {
+        Box::pin(async {
+            self.servers.write(cmd("HSET").arg(keys::shared(MARKER)).arg("format").arg(FORMAT_VERSION)).await
+        })
     }
 
     fn revision<'a>(&'a self, place: &'a Place) -> Stored<'a, u64> {

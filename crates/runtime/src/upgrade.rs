@@ -1,0 +1,65 @@
+//! Brings a store of an older format up to date. The work can be cut off and repeated, and shared by several processes.
+
+use std::collections::HashMap;
+use std::ops::Bound::{Excluded, Included};
+
+use flowshift_engine::TreeId;
+use futures_util::future::try_join_all;
+
+use crate::index::{row_of, whole_tree_members};
+use crate::store::{Commit, FORMAT_VERSION, Member, Place, Range, Shard, Shelf};
+use crate::{Error, Runtime};
+
+const BATCH: usize = 256;
+
+/// Format 2 has other indexes. The instances (`i`) and stand-alone tasks (`t`) of format 1 lead to every tree, and
+/// its index of assignees (`a`) is gone.
+const TAGS_OF_FORMAT_1: [u8; 3] = *b"ita";
+
+impl Runtime {
+    pub(crate) async fn upgrade(&self) -> Result<(), Error> {
+        let format = self.store().format().await?;
+        if format == FORMAT_VERSION {
+            return Ok(());
+        }
+        tracing::info!("upgrading the store from format {format} to {FORMAT_VERSION}");
+        for tenant in self.registry().tenants() {
+            for partition in 0..self.store().partitions() {
+                let shard = Shard { tenant: tenant.clone(), partition };
+                for tag in TAGS_OF_FORMAT_1 {
+                    self.refile_all(&shard, tag).await?;
+                    self.frozen().refile_all(&shard, tag).await?;
+                }
+            }
+        }
+        Ok(self.store().mark_upgraded().await?)
+    }
+
+    /// Files anew each tree that has a member under a tag.
+    async fn refile_all(&self, shard: &Shard, tag: u8) -> Result<(), Error> {
+        let space = self.space();
+        let (from, to) = (Included(vec![space as u8, tag]), Excluded(vec![space as u8, tag + 1]));
+        let mut range = Range { shard: shard.clone(), shelf: Shelf::History, from, to };
+        loop {
+            let members = self.store().members(std::slice::from_ref(&range), false, BATCH).await?.concat();
+            let Some(last) = members.last().cloned() else { return Ok(()) };
+            range.from = Excluded(last);
+            let mut trees = HashMap::<TreeId, Vec<Member>>::new();
+            for member in members {
+                trees.entry(row_of(&member).tree).or_default().push((Shelf::History, member));
+            }
+            let place = |tree| Place { shard: shard.clone(), space, tree };
+            try_join_all(trees.into_iter().map(|(tree, old)| self.refile(place(tree), old))).await?;
+        }
+    }
+
+    async fn refile(&self, place: Place, old: Vec<Member>) -> Result<(), Error> {
+        loop {
+            let snapshot = self.load(&place).await?;
+            let index = whole_tree_members(&snapshot, &self.journal(&snapshot).await?, place.space);
+            if self.store().commit(&Commit::of_indexes(place.clone(), snapshot.revision, old.clone(), index)).await? {
+                return Ok(());
+            }
+        }
+    }
+}
