@@ -22,6 +22,7 @@ use percent_encoding::percent_decode_str;
 use tokio::time::timeout;
 
 use super::auth::Caller;
+use super::buffers::Share;
 use super::reply::Refusal;
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -172,20 +173,21 @@ impl Payload {
         if stream.size_hint().lower() > limit as u64 {
             return Ok(None);
         }
-        let mut read = BytesMut::new();
+        let (mut read, mut share) = (BytesMut::new(), Share::default());
+        let cut_off =
+            |cause: &dyn Display| Label::BadRequest.because(format!("The body did not arrive whole: {cause}"));
         let reading = async {
             while read.len() <= limit
                 && let Some(frame) = stream.frame().await
             {
-                read.extend_from_slice(&frame?.into_data().unwrap_or_default());
+                read.extend_from_slice(&frame.map_err(|broken| cut_off(&broken))?.into_data().unwrap_or_default());
+                share.grow(read.len(), limit)?;
             }
-            Ok::<_, hyper::Error>(())
+            Ok::<_, Refusal>(())
         };
-        let cut_off =
-            |cause: &dyn Display| Label::BadRequest.because(format!("The body did not arrive whole: {cause}"));
-        timeout(BODY_TIMEOUT, reading).await.map_err(|late| cut_off(&late))?.map_err(|broken| cut_off(&broken))?;
+        timeout(BODY_TIMEOUT, reading).await.map_err(|late| cut_off(&late))??;
 
-        let read = read.freeze();
+        let read = share.cover(read.freeze());
         if read.len() <= limit {
             *self = Self::Whole(read.clone());
             return Ok(Some(read));

@@ -1,6 +1,7 @@
 //! The gateway: each request goes to the one engine that owns what it asks about, or to both for a list.
 
 mod auth;
+mod buffers;
 mod call;
 mod flows;
 mod front;
@@ -15,7 +16,7 @@ use std::time::Instant;
 
 use flowshift_flowable::route::Resource;
 use flowshift_flowable::upstream::Body;
-use http::{Request, Response};
+use http::{Method, Request, Response};
 use hyper::body::Incoming;
 
 pub use self::auth::{CallerName, LocalLogins, Logins, UpstreamLogins, hash_password};
@@ -53,7 +54,8 @@ impl Gateway {
             Some(front) => front.handle(&mut call).await,
             None => self.native.answer(&mut call).await.map(light),
         };
-        let reply = handled.unwrap_or_else(Reply::from);
+        let is_read = || method == Method::GET || call.route.is_ok() && !call.is_write();
+        let reply = handled.unwrap_or_else(Reply::from).within_budget(is_read, self.native.settings.largest_body);
         let (engine, status, took) = (reply.engine, reply.response.status(), began.elapsed());
         self.metrics.request(engine, route, &method, status, took);
         if status.is_success()

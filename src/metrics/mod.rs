@@ -24,6 +24,7 @@ type Histograms<Labels> = Family<Labels, Histogram, fn() -> Histogram>;
 pub struct Metrics {
     registry: Registry,
     requests: Family<RequestLabels, Counter>,
+    pub shed: Counter,
     latency: Histograms<RouteLabels>,
     instances: Family<InstanceLabels, Counter>,
     steps: Histograms<StepLabels>,
@@ -75,8 +76,11 @@ impl Default for Metrics {
         registry.register("flow_request_duration_seconds", "Time until an answer began", latency.clone());
         registry.register("flow_instance", "Instances that started, completed or were cancelled", instances.clone());
         registry.register("flow_step_duration_seconds", "Time that instances waited at an element", steps.clone());
+        let shed = Counter::default();
+        registry.register("flow_shed_requests", "Requests turned away under overload", shed.clone());
         Self {
             registry,
+            shed,
             requests,
             latency,
             instances,

@@ -86,6 +86,9 @@ impl Runtime {
             if !rejections.is_empty() {
                 return Err(EngineError::Failed(format!("Errors while parsing {name}:\n{}", rejections.join("\n"))));
             }
+            if let (None, Some(blocker)) = (model.processes.first(), model.findings.first()) {
+                return Err(EngineError::Unsupported(format!("{name} cannot be read: {blocker}")));
+            }
             for process in model.processes {
                 runnable(&process)?;
                 if !keys.insert(process.definition.key.clone()) {

@@ -90,13 +90,21 @@ pub struct ListenerArgs {
     /// Requests under way at once. Further ones get 503
     #[arg(long, value_name = "COUNT", default_value_t = 4096, value_parser = clap::value_parser!(u32).range(1..))]
     max_requests: u32,
+
+    /// Open connections of clients. At this many, idle and slow ones are closed, and new ones get 503
+    #[arg(long, value_name = "COUNT", default_value_t = 8192, value_parser = clap::value_parser!(u32).range(1..))]
+    max_connections: u32,
 }
 
 impl ListenerArgs {
     pub fn server(&self) -> anyhow::Result<ServerSettings> {
         let tls = self.tls_certificate.as_deref().zip(self.tls_key.as_deref());
         let tls = tls.map(|(certificate, key)| tls_acceptor(certificate, key)).transpose()?;
-        Ok(ServerSettings { tls, most_requests: self.max_requests as usize })
+        Ok(ServerSettings {
+            tls,
+            most_requests: self.max_requests as usize,
+            most_connections: self.max_connections as usize,
+        })
     }
 
     pub fn native(&self, may_own: bool) -> NativeSettings {

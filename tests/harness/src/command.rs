@@ -19,6 +19,7 @@ pub fn flowshift(arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Invo
 pub struct Invocation {
     arguments: Vec<OsString>,
     environment: Vec<(String, Option<String>)>,
+    ulimits: Vec<String>,
 }
 
 impl Invocation {
@@ -34,6 +35,12 @@ impl Invocation {
 
     pub fn env_remove(mut self, name: &str) -> Self {
         self.environment.push((name.to_owned(), None));
+        self
+    }
+
+    /// Runs it under the shell's `ulimit` with this option, such as `-n 1024`.
+    pub fn ulimit(mut self, option: &str) -> Self {
+        self.ulimits.push(format!("ulimit {option} && "));
         self
     }
 
@@ -58,6 +65,10 @@ impl Invocation {
     /// For [`Process::spawn`](crate::Process::spawn), when a test wants to interrupt it.
     pub fn command(&self, home: &Path) -> Command {
         let mut command = Command::new(binary());
+        if !self.ulimits.is_empty() {
+            command = Command::new("sh");
+            command.arg("-c").arg(self.ulimits.concat() + r#"exec "$0" "$@""#).arg(binary());
+        }
         for (name, _) in env::vars_os() {
             if ["FLOWSHIFT_", "XDG_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
                 command.env_remove(name);

@@ -142,6 +142,10 @@ impl GatewayBuilder {
         Self { serve: self.serve.env_remove(name) }
     }
 
+    pub fn ulimit(self, option: &str) -> Self {
+        Self { serve: self.serve.ulimit(option) }
+    }
+
     /// Starts it and waits for `/readyz`.
     pub async fn start(self) -> Gateway {
         let (listen, admin, scratch) = (Port::reserve(), Port::reserve(), Scratch::new("gateway"));

@@ -36,6 +36,13 @@ impl Process {
         read_log(&self.log)
     }
 
+    /// The most memory that it has had resident, in bytes.
+    pub fn peak_memory(&self) -> usize {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.id())).expect("this needs Linux's /proc");
+        let kibibytes = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+        kibibytes.and_then(|text| text.parse::<usize>().ok()).expect("the process has ended") << 10
+    }
+
     /// Sends a signal such as `TERM`, `STOP` or `CONT`, unless the process has ended.
     pub fn signal(&mut self, signal: &str) {
         if self.status().is_none() {
