@@ -11,6 +11,8 @@ fn a_skeleton_binds_nothing_until_it_is_filled_in() {
     let java = [
         Binding::Handler(JavaTarget::Class("com.example.Outer$Inner".into())),
         Binding::Handler(JavaTarget::Delegate("审批\"]\n[x".into())),
+        Binding::Handler(JavaTarget::Script("sum@0a1b2c3d".into())),
+        Binding::Handler(JavaTarget::Decision("risk".into())),
         Binding::Method { bean: "staff".into(), method: "approver".into() },
         Binding::Method { bean: "staff".into(), method: "deputy".into() },
     ];

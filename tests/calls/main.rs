@@ -4,4 +4,5 @@ mod bindings;
 mod callbacks;
 mod http;
 mod mail;
+mod scripts;
 mod site;

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::around;
 
-const GROOVY: &str = r#"<scriptTask id="x" scriptFormat="groovy"><script>a = 1</script></scriptTask>"#;
+const BLOCKED: &str = r#"<complexGateway id="x"/>"#;
 
 fn calling(key: &str, callee: &str) -> String {
     around(key, &format!(r#"<callActivity id="x" calledElement="{callee}"/>"#))
@@ -55,11 +55,11 @@ async fn searches_folders_and_archives() {
 
 #[tokio::test]
 async fn prints_each_finding_with_its_file_line_and_element() {
-    let scratch = folder(&[("a.bpmn", around("report", GROOVY).as_bytes())]);
+    let scratch = folder(&[("a.bpmn", around("report", BLOCKED).as_bytes())]);
     let output = check(scratch.path(), &[]).await.expect(1);
     let expected = "\
 a.bpmn: report: stays on Flowable
-  a.bpmn:5: blocker: x: a script in 'groovy' is not supported [unsupported-script]
+  a.bpmn:5: blocker: x: complexGateway is not supported [unsupported-element]
 
 0 native, 0 native once bound, 1 blocked, 0 rejected
 ";
@@ -68,9 +68,9 @@ a.bpmn: report: stays on Flowable
 
 #[tokio::test]
 async fn a_model_cannot_write_its_own_lines_into_the_report() {
-    let script = GROOVY.replace("groovy", "&#10;9 native&#155;2J");
-    let output = check(folder(&[("a.bpmn", around("p", &script).as_bytes())]).path(), &[]).await.expect(1);
-    assert!(output.stdout.contains("a script in ' 9 native 2J'"), "{}", output.stdout);
+    let script = r#"<scriptTask id="x" scriptFormat="&#10;9 native&#155;2J"><script>a = 1</script></scriptTask>"#;
+    let output = check(folder(&[("a.bpmn", around("p", script).as_bytes())]).path(), &[]).await.expect(1);
+    assert!(output.stdout.contains("it is in ' 9 native 2J'"), "{}", output.stdout);
 }
 
 #[tokio::test]
@@ -84,7 +84,7 @@ async fn a_blocked_callee_blocks_every_caller_above_it() {
     let scratch = folder(&[
         ("top.bpmn", calling("top", "middle").as_bytes()),
         ("middle.bpmn", calling("middle", "bottom").as_bytes()),
-        ("bottom.bpmn", around("bottom", GROOVY).as_bytes()),
+        ("bottom.bpmn", around("bottom", BLOCKED).as_bytes()),
         ("circle.bpmn", calling("circle", "circle").as_bytes()),
         ("other/top.bpmn", calling("other", "bottom").as_bytes()),
         ("other/bottom.bpmn", around("bottom", r#"<task id="x"/>"#).as_bytes()),
@@ -131,7 +131,7 @@ async fn input_that_cannot_be_read_is_named() {
 async fn checks_the_latest_definitions_of_an_upstream() {
     let flowable = Flowable::shared(Version::V6).await;
     let [mended, orphan] = [unique("mended"), unique("orphan")];
-    for xml in [around(&mended, GROOVY), leave(&mended), calling(&orphan, "neverDeployed")] {
+    for xml in [around(&mended, BLOCKED), leave(&mended), calling(&orphan, "neverDeployed")] {
         flowable.client().deploy("model.bpmn20.xml", xml).await.expect(201);
     }
     let command = flowshift(["check", "--json", "--upstream", flowable.url()]);

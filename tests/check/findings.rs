@@ -20,6 +20,11 @@ fn service(expression: &str) -> String {
     format!(r#"<serviceTask id="x" flowable:expression="{expression}"/>"#)
 }
 
+fn decision(key: &str) -> String {
+    let field = format!(r#"<flowable:field name="decisionTableReferenceKey" {key}/>"#);
+    extended("serviceTask", r#"flowable:type="dmn""#, &field)
+}
+
 fn http(url: &str) -> String {
     let method = r#"<flowable:field name="requestMethod" stringValue="GET"/>"#;
     extended(
@@ -59,7 +64,12 @@ fn whatever_the_engine_does_not_run_is_a_blocker() {
         (UnsupportedExpression, service("${execution.getEngineServices()}")),
         (UnsupportedExpression, service("${own:function(a)}")),
         (UnsupportedExpression, r#"<serviceTask id="x" flowable:delegateExpression="${beans.first}"/>"#.into()),
-        (UnsupportedScript, r#"<scriptTask id="x" scriptFormat="groovy"><script>a = 1</script></scriptTask>"#.into()),
+        (UnsupportedScript, r#"<scriptTask id="x" scriptFormat="JUEL"><script>a = 1</script></scriptTask>"#.into()),
+        (UnsupportedValue, decision(r#"expression="${table}""#)),
+        (
+            UnsupportedAttribute,
+            decision(r#"stringValue="risk""#).replacen(" id", r#" flowable:skipExpression="${a}" id"#, 1),
+        ),
         (
             UnsupportedScript,
             r#"<scriptTask id="x" scriptFormat="js"><script>java.lang.Math.abs(1)</script></scriptTask>"#.into(),
@@ -99,6 +109,12 @@ fn java_needs_a_binding() {
         (service("${prices.lookUp(item)}"), "method prices.lookUp"),
         (extended("task", "", r#"<flowable:executionListener event="end" class="Audit"/>"#), "class Audit"),
         (r#"<userTask id="x" flowable:assignee="${people.boss(who)}"/>"#.into(), "method people.boss"),
+        (decision(r#"stringValue="risk""#), "decision risk"),
+        // The digest is FNV-1a's published value for this text.
+        (
+            r#"<scriptTask id="x" scriptFormat="groovy"><script> foobar </script></scriptTask>"#.into(),
+            "script x@bf9cf968",
+        ),
     ];
     for (element, binding) in cases {
         let xml = around("p", &element);
@@ -107,6 +123,18 @@ fn java_needs_a_binding() {
         assert_eq!(process.verdict, Verdict::NativeOnceBound);
         assert_eq!(process.needs.bindings.iter().map(ToString::to_string).collect::<Vec<_>>(), [binding]);
     }
+}
+
+#[test]
+fn rivals_for_one_signal_are_blocked() {
+    let catch = |id| {
+        format!(r#"<intermediateCatchEvent id="{id}"><signalEventDefinition signalRef="s"/></intermediateCatchEvent>"#)
+    };
+    let paths = chain(&["start", "x", "a", "end"]) + &chain(&["x", "b", "end"]);
+    let nodes = r#"<eventBasedGateway id="x"/><startEvent id="start"/><endEvent id="end"/>"#;
+    let xml = process("p", &format!("{nodes}{}{}{paths}", catch("a"), catch("b")));
+    let xml = xml.replace("<process", r#"<signal id="s" name="done"/><process"#);
+    assert_finds(&xml, &[(Code::UnsupportedCombination, 5, "x")]);
 }
 
 #[test]

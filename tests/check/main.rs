@@ -1,5 +1,6 @@
 //! `flowshift check`: what it finds in a model, and how the command takes its input and reports.
 
+mod beans;
 mod command;
 mod findings;
 mod rejections;

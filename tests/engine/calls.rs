@@ -47,3 +47,11 @@ async fn a_called_instance_can_return_through_a_job() {
     let script = [(start().with(json!({"n": 1})), "t"), (complete("t"), ""), (run("call"), "after")];
     check(&calling(r#"flowable:completeAsync="true""#), &script).await;
 }
+
+#[tokio::test]
+async fn the_returning_job_of_a_deleted_instance_stays_and_fails() {
+    let delete_child = send("DELETE", "runtime/process-instances/{id}", Value::Null).on(Kind::Instance, "child");
+    let script =
+        [(start().with(json!({"n": 1})), "t"), (complete("t"), ""), (delete_child, "after"), (run("call"), "500")];
+    check(&calling(r#"flowable:completeAsync="true""#), &script).await;
+}

@@ -88,3 +88,11 @@ async fn one_called_instance_that_satisfies_the_condition_ends_the_others() {
     ];
     check(&model, &script).await;
 }
+
+#[tokio::test]
+async fn terminating_closes_the_boundary_events_that_a_condition_left_open() {
+    let task = format!(r#"<task id="sign">{}</task>"#, over_signers(false, "true"));
+    let elements =
+        task + &boundary("off", "sign", true, MESSAGE) + &format!(r#"<endEvent id="end">{TERMINATE}</endEvent>"#);
+    check(&main(&elements, &["start sign end", "off after"]), &[(three_signers(), "")]).await;
+}

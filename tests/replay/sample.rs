@@ -90,9 +90,8 @@ async fn a_recorded_value_that_the_engine_does_not_reach_is_a_divergence() {
 #[tokio::test]
 async fn a_new_model_that_cannot_run_natively_is_a_finding() {
     let scratch = Scratch::new("blocked");
-    let groovy =
-        r#"<scriptTask id="submit" scriptFormat="groovy"><script>1</script></scriptTask><userTask id="unused""#;
-    let blocked = scratch.write("leave.bpmn", leave("leave").replace(r#"<userTask id="submit""#, groovy));
+    let camel = r#"<serviceTask id="submit" flowable:type="camel"/><userTask id="unused""#;
+    let blocked = scratch.write("leave.bpmn", leave("leave").replace(r#"<userTask id="submit""#, camel));
     assert_eq!(
         replay(&[&sample(), "--definitions", &blocked], 1).await.expect_flows([6, 0, 6]).on("leave")["verdict"],
         "blocked"

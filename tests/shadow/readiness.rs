@@ -70,13 +70,13 @@ async fn evidence_about_a_trial_model_counts_towards_no_verdict() {
 #[tokio::test]
 async fn a_blocked_definition_is_neither_followed_nor_routed() {
     let (flowable, redis) = (Flowable::shared(Version::V7).await, Redis::start().await);
-    let groovy = r#"<userTask id="a"/><scriptTask id="b" scriptFormat="groovy"><script>1</script></scriptTask>"#;
-    let key = deploy(&flowable, |key| line(key, groovy, &["a", "b"])).await;
+    let script = r#"<userTask id="a"/><scriptTask id="b" scriptFormat="js"><script>new Date()</script></scriptTask>"#;
+    let key = deploy(&flowable, |key| line(key, script, &["a", "b"])).await;
     let gateway = gateway(&flowable).redis(&redis).start().await;
     Instance::start(&gateway.client(), &key, json!({})).await;
     let evidence = Report::of(&gateway).await.on(&key);
     assert_eq!((&evidence["verdict"], &evidence["followed"]), (&json!("blocked"), &json!(0)));
-    assert!(evidence["missing"].to_string().contains("groovy"), "{:#}", evidence.0);
+    assert!(evidence["missing"].to_string().contains("unsupported-script"), "{:#}", evidence.0);
     gateway.command(["route", "set", &key, "--native", "25", "--force"]).run().await.expect(1);
 }
 

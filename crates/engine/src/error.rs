@@ -42,4 +42,6 @@ pub enum Need {
     Definition(Name),
     #[error("the transition calls outside, which needs a lease")]
     Outside,
+    #[error("the transition's scripts run long, which needs a thread that may block")]
+    Thread,
 }

@@ -1,12 +1,21 @@
 //! The one seam through which a transition reaches the world: live it is HTTP, in shadow and replay a recorded answer.
 
+use std::time::Duration;
+
 use crate::command::Variables;
+use crate::definition::{Binding, JavaTarget};
 use crate::value::Value;
 use crate::{Dialect, Error, Name, Need};
 
 pub trait Outside {
     /// A failure that a model may ignore is [`Error::Failed`]; a thrown `BpmnError` is [`Error::Bpmn`].
     fn call(&self, call: &Call) -> Result<Answer, Error>;
+
+    /// How long all the scripts of a transition may hold this thread, if others wait for it. Past that, the
+    /// transition ends with [`Need::Thread`].
+    fn script_allowance(&self) -> Option<Duration> {
+        None
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,12 +66,38 @@ pub struct JavaCall {
 pub enum Target {
     Class(String),
     Delegate(String),
+    Script(String),
+    Decision(String),
     /// A bean's method, called in an expression.
     Method {
         bean: String,
         method: String,
         arguments: Vec<Argument>,
     },
+}
+
+impl Target {
+    /// What the bindings file has to hold for it.
+    pub fn binding(&self) -> Binding {
+        Binding::Handler(match self.clone() {
+            Self::Class(name) => JavaTarget::Class(name),
+            Self::Delegate(name) => JavaTarget::Delegate(name),
+            Self::Script(name) => JavaTarget::Script(name),
+            Self::Decision(name) => JavaTarget::Decision(name),
+            Self::Method { bean, method, .. } => return Binding::Method { bean, method },
+        })
+    }
+}
+
+impl From<JavaTarget> for Target {
+    fn from(target: JavaTarget) -> Self {
+        match target {
+            JavaTarget::Class(name) => Self::Class(name),
+            JavaTarget::Delegate(name) => Self::Delegate(name),
+            JavaTarget::Script(name) => Self::Script(name),
+            JavaTarget::Decision(name) => Self::Decision(name),
+        }
+    }
 }
 
 /// An argument of a bean's method. The call itself describes the execution and the task.

@@ -87,6 +87,28 @@ pub enum JavaTarget {
     Class(String),
     /// The bean that a `flowable:delegateExpression` names: `notify` for `${notify}`.
     Delegate(String),
+    /// A script in a language that only a JVM runs: its element's id, `@`, and a digest of its text.
+    Script(String),
+    /// The key of a DMN decision.
+    Decision(String),
+}
+
+impl JavaTarget {
+    /// As the bindings file and a callback's request spell it.
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Class(_) => "class",
+            Self::Delegate(_) => "delegate",
+            Self::Script(_) => "script",
+            Self::Decision(_) => "decision",
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Class(name) | Self::Delegate(name) | Self::Script(name) | Self::Decision(name) => name,
+        }
+    }
 }
 
 /// A `flowable:field`. A plain string is a literal expression, even if it holds `${…}`.
@@ -100,6 +122,8 @@ pub struct Field {
 pub enum Script {
     Juel(Expression),
     JavaScript(String),
+    /// In any other language. Its fields hold the language, the text and the name of the result variable.
+    Bound(JavaHandler),
 }
 
 /// A variable that its scope declares, and sets when it is entered.

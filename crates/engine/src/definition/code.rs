@@ -78,6 +78,7 @@ codes! {
         BadTimer = "bad-timer",
         ThrowsNothing = "throws-nothing",
         FractionalLiteral = "fractional-literal",
+        BeanOrVariable = "bean-or-variable",
         ComputedHost = "computed-host",
         UnknownCallee = "unknown-callee",
         Removed = "removed",

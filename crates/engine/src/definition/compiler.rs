@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use super::beans::{self, Names};
 use super::{
-    Binding, Bound, Code, Definition, Findings, Needs, Place, Process, Script, Verdict, lint, needs, rules, support,
+    Binding, Bound, Code, Definition, Field, Findings, JavaHandler, JavaTarget, Needs, Place, Process, Script, Verdict,
+    lint, needs, rules, support,
 };
 use crate::expr::Expression;
 use crate::{Dialect, Limits};
@@ -26,13 +28,15 @@ pub struct Compiler<'c> {
     limits: Limits,
     pub findings: Findings,
     pub needs: Needs,
+    pub names: Names,
     /// Whether expressions are now compiled for a task listener, where `task` is the task and not a variable.
     pub is_on_task: bool,
 }
 
 impl<'c> Compiler<'c> {
     pub fn new(dialect: Dialect, bound: &'c dyn Bound, limits: Limits) -> Self {
-        Self { dialect, bound, limits, findings: Findings::default(), needs: Needs::default(), is_on_task: false }
+        let (findings, needs, names) = Default::default();
+        Self { dialect, bound, limits, findings, needs, names, is_on_task: false }
     }
 
     pub fn expression(&mut self, place: Place<'_>, source: &str, parsed: Parsed) -> Expression {
@@ -49,6 +53,7 @@ impl<'c> Compiler<'c> {
             }
         };
         let inspection = expression.inspect(self.is_on_task);
+        self.names.note_expression(place, &inspection);
         for (bean, method) in inspection.beans {
             self.need(place, Binding::Method { bean, method });
         }
@@ -68,7 +73,7 @@ impl<'c> Compiler<'c> {
         expression
     }
 
-    pub fn script(&mut self, place: Place<'_>, language: &str, source: &str) -> Option<Script> {
+    pub fn script(&mut self, place: Place<'_>, language: &str, source: &str, result: Option<&str>) -> Option<Script> {
         if language == "juel" {
             // `JuelScriptEngine` has a context of its own, without Flowable's functions.
             if ["var:", "vars:", "variables:", "date:format"].iter().any(|prefix| source.contains(prefix)) {
@@ -77,23 +82,48 @@ impl<'c> Compiler<'c> {
             return Some(Script::Juel(self.expression(place, source, Parsed::WhenRun)));
         }
         if !JAVASCRIPT.contains(&language) {
-            self.findings.add(Code::UnsupportedScript, place, format!("a script in '{language}' is not supported"));
-            return None;
+            return self.bound_script(place, language, source, result);
         }
-        if let Err(reason) = crate::script::check_within(source, self.limits) {
-            self.findings.add(Code::UnsupportedScript, place, reason.to_string());
+        if self.is_on_task {
+            self.findings.add(Code::UnsupportedScript, place, "JavaScript in a task listener is not supported");
+        }
+        match crate::script::check_within(source, self.limits) {
+            Ok(names) => self.names.note_script(place, &names),
+            Err(reason) => self.findings.add(Code::UnsupportedScript, place, reason.to_string()),
         }
         Some(Script::JavaScript(source.into()))
     }
 
+    /// The binding's name holds a digest of the script, so a version that changes the script needs a new binding.
+    fn bound_script(&mut self, place: Place<'_>, language: &str, source: &str, result: Option<&str>) -> Option<Script> {
+        let is_misspelt =
+            JAVASCRIPT.iter().chain(&["juel", ""]).any(|known| known.eq_ignore_ascii_case(language.trim()));
+        if is_misspelt || language.contains('{') {
+            self.findings.add(Code::UnsupportedScript, place, format!("a script in '{language}' is not supported"));
+            return None;
+        }
+        let source = source.trim();
+        let target = JavaTarget::Script(format!("{}@{:08x}", place.element.unwrap_or_default(), digest(source)));
+        self.need_for(place, Binding::Handler(target.clone()), &format!(", because it is in '{language}'"));
+        let fields = [("language", language), ("script", source)].into_iter();
+        let fields = fields.chain(result.map(|name| ("resultVariable", name)));
+        let fields = fields.map(|(name, text)| Field { name: name.into(), value: Expression::literal(text) });
+        Some(Script::Bound(JavaHandler { target, fields: fields.collect() }))
+    }
+
     pub fn need(&mut self, place: Place<'_>, binding: Binding) {
+        self.need_for(place, binding, "");
+    }
+
+    fn need_for(&mut self, place: Place<'_>, binding: Binding, reason: &str) {
         if !self.bound.is_bound(&binding) {
-            self.findings.add(Code::UnboundJava, place, format!("the {binding} needs a binding"));
+            self.findings.add(Code::UnboundJava, place, format!("the {binding} needs a binding{reason}"));
         }
         self.needs.bindings.insert(binding);
     }
 
-    pub fn finish(mut self, definition: Definition) -> Process {
+    pub fn finish(mut self, mut definition: Definition) -> Process {
+        definition.beans = beans::resolve(&definition, &mut self);
         rules::check(&definition, &mut self.findings);
         support::check(&definition, &mut self.findings);
         lint::check(&definition, &mut self.findings);
@@ -102,6 +132,11 @@ impl<'c> Compiler<'c> {
         let verdict = Verdict::of(&findings);
         Process { definition: Arc::new(definition), verdict, findings, outer_cause: None, needs: self.needs }
     }
+}
+
+/// FNV-1a. Users' bindings files hold its values, so it can never change.
+fn digest(text: &str) -> u32 {
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
 /// Enough of an expression, on one line, to recognise it.

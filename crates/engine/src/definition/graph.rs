@@ -1,6 +1,6 @@
 //! The compiled graph of one process: nodes and flows in arrays, joined by indexes.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
 use std::sync::Arc;
 
@@ -28,6 +28,8 @@ pub struct Definition {
     pub has_diagram: bool,
     /// The `errorCode` of each error that the file declares, by id.
     pub errors: Arc<HashMap<Name, Option<Name>>>,
+    /// The names whose members are reached through bindings.
+    pub beans: BTreeSet<String>,
     /// What lies directly in the process.
     pub root: Scope,
     pub(super) nodes: Vec<Node>,

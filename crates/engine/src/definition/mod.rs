@@ -2,6 +2,7 @@
 
 mod action;
 mod activity;
+mod beans;
 mod bpmn;
 mod code;
 mod compiler;

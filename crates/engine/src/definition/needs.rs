@@ -39,11 +39,20 @@ pub enum Binding {
     },
 }
 
+impl Binding {
+    /// Without its kind, such as `staff.approver`.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Handler(target) => target.name().to_owned(),
+            Self::Method { bean, method } => format!("{bean}.{method}"),
+        }
+    }
+}
+
 impl fmt::Display for Binding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Handler(JavaTarget::Class(name)) => write!(f, "class {name}"),
-            Self::Handler(JavaTarget::Delegate(name)) => write!(f, "delegate {name}"),
+            Self::Handler(target) => write!(f, "{} {}", target.kind(), target.name()),
             Self::Method { bean, method } => write!(f, "method {bean}.{method}"),
         }
     }
@@ -58,6 +67,16 @@ impl Serialize for Binding {
 /// What the operator has declared in the bindings file.
 pub trait Bound {
     fn is_bound(&self, binding: &Binding) -> bool;
+
+    /// Whether the application has a bean of this name. `None` unless the operator has listed all of them.
+    fn has_bean(&self, _name: &str) -> Option<bool> {
+        None
+    }
+
+    /// Whether any method is bound under this name.
+    fn binds_methods_of(&self, _name: &str) -> bool {
+        false
+    }
 
     /// The keys that a call activity with a computed `calledElement` may call.
     fn callees(&self, _process: &str, _call_activity: &str) -> Option<&[String]> {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{Code, Definition, Findings, Handler, Node, NodeKind, Scope, Trigger};
+use super::{Code, Definition, Findings, Handler, Node, NodeIndex, NodeKind, Scope, Trigger};
 use crate::expr::Expression;
 
 pub fn check(definition: &Definition, findings: &mut Findings) {
@@ -29,7 +29,12 @@ fn combinations(definition: &Definition, node: &Node) -> impl IntoIterator<Item 
         (has_incoming && matches!(kind, NodeKind::Start(_) | NodeKind::Boundary(_)), "a flow into this kind of event"),
         (node.activity.asynchronous_leave && kind.is_gateway(), "flowable:asyncLeave on a gateway"),
         (races_conditions(definition, node), "an event-based gateway with two conditional events"),
-        (repeats_signal(definition, node), "a second boundary event for the same signal"),
+        (repeats_signal(definition, node.boundaries.iter().copied()), "a second boundary event for the same signal"),
+        (
+            matches!(kind, NodeKind::EventGateway)
+                && repeats_signal(definition, node.outgoing.iter().map(|&flow| definition[flow].target)),
+            "an event-based gateway with two events for the same signal",
+        ),
         (has_outgoing && matches!(kind, NodeKind::End(_)), "a flow out of an end event"),
         (has_boundaries && (kind.is_event() || kind.is_gateway()), "a boundary event on an event or a gateway"),
         (is_event_sub_process && (has_incoming || has_outgoing), "a flow into or out of an event sub-process"),
@@ -98,10 +103,10 @@ fn rival_error_handlers(definition: &Definition, scope: &Scope, findings: &mut F
     }
 }
 
-/// Flowable tells both, in no fixed order, even once the first has cancelled the second.
-fn repeats_signal(definition: &Definition, node: &Node) -> bool {
+/// Of rival events, the one wins whose subscription Flowable's database happens to give first.
+fn repeats_signal(definition: &Definition, mut events: impl Iterator<Item = NodeIndex>) -> bool {
     let mut names = HashSet::new();
-    node.boundaries.iter().any(|&event| {
+    events.any(|event| {
         matches!(definition[event].kind.trigger(), Some(Trigger::Signal(signal)) if !names.insert(signal.name.source()))
     })
 }

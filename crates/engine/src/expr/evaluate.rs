@@ -4,7 +4,7 @@ use super::ast::{Binary, Node, Step, Unary};
 use super::entity::{Member, Operand};
 use super::fault::{Fault, Result};
 use super::functions::{DATE_FORMAT, Function};
-use super::inspect::bean_method;
+use super::inspect::{bean_method, method_of};
 use super::overload::{Invocation, null_argument};
 use super::place::{Place, detached};
 use super::property::accessor;
@@ -137,11 +137,12 @@ impl<'a> Evaluator<'a> {
         steps.iter().try_fold(start, |base, step| self.step(base, step))
     }
 
-    /// A name that is no variable may be a bean. So may a variable on which a method of the user's own is called.
+    /// A name that is no variable may be a bean. So may a variable of the user's own class.
     fn first_step(&mut self, name: &Name, step: &Step) -> Result<Operand> {
         let base = self.identifier(name);
         let method = match (&base, &step.arguments) {
             (None, Some(_)) => step.name().map(str::to_owned),
+            (None | Some(Operand::Value(Value::Opaque(_), _)), _) if self.scope.is_bean(name) => method_of(step),
             (None, None) => bean_method(name, step),
             (Some(Operand::Value(value, _)), Some(arguments)) if !value.is_null() => {
                 step.name().filter(|method| !methods::is_implemented(method, arguments.len())).map(str::to_owned)

@@ -16,18 +16,32 @@ pub struct Inspection {
     /// Each variable that is compared with a fractional literal that no double holds exactly, and that literal.
     /// If the variable is a decimal, `100.10` then differs from `100.10`.
     pub fraction_comparisons: Vec<(String, String)>,
+    /// The names that are taken for variables.
+    pub names: Vec<(String, NameUse)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum NameUse {
+    Value,
+    /// Before a member, with the method that this would be on a bean.
+    Member(Option<String>),
+    /// Where only a variable can be meant.
+    Variable,
 }
 
 /// A bean and a variable look alike in `a.b` and `a.get(b)`. These endings mark a name as a bean's.
-const BEAN_ENDINGS: [&str; 14] = [
+const BEAN_ENDINGS: [&str; 17] = [
     "Bean",
     "Component",
     "Configuration",
     "Dao",
     "Delegate",
     "Facade",
+    "Factory",
     "Handler",
     "Helper",
+    "Impl",
+    "Mapper",
     "Properties",
     "Repository",
     "Resolver",
@@ -51,17 +65,19 @@ pub(crate) fn is_named_as_bean(name: &str) -> bool {
 
 /// The method to bind, if `name` followed by `step` is taken for a use of a bean.
 pub(super) fn bean_method(name: &str, step: &Step) -> Option<String> {
+    let is_execution = |node: &Node| matches!(node, Node::Identifier(name) if &**name == "execution");
+    let is_call_to_bean = |method: &str, arguments: &[Node]| {
+        arguments.iter().any(is_execution) || !methods::is_implemented(method, arguments.len())
+    };
+    method_of(step).filter(|method| {
+        is_named_as_bean(name) || step.arguments.as_deref().is_some_and(|arguments| is_call_to_bean(method, arguments))
+    })
+}
+
+/// The method that a step calls on a bean: `getLimit` for `.limit`.
+pub(super) fn method_of(step: &Step) -> Option<String> {
     let member = step.name()?;
-    let named_as_bean = is_named_as_bean(name);
-    match &step.arguments {
-        None => accessor("get", member).filter(|_| named_as_bean),
-        Some(arguments) => {
-            let takes_execution =
-                arguments.iter().any(|node| matches!(node, Node::Identifier(name) if &**name == "execution"));
-            (named_as_bean || takes_execution || !methods::is_implemented(member, arguments.len()))
-                .then(|| member.to_owned())
-        }
-    }
+    if step.arguments.is_some() { Some(member.to_owned()) } else { accessor("get", member) }
 }
 
 struct Inspector {
@@ -84,7 +100,7 @@ impl Inspector {
     fn operand(&mut self, node: &Node) -> Option<Holder> {
         match node {
             Node::Text(_) | Node::Literal(_) | Node::Unparsable(_) => {}
-            Node::Identifier(name) => return self.entity(name),
+            Node::Identifier(name) => return self.identifier(name, NameUse::Value),
             Node::Nested(inner) => return self.operand(inner),
             Node::Path(root, steps) => return self.path(root, steps),
             Node::Composite(parts) => self.values(parts),
@@ -111,19 +127,32 @@ impl Inspector {
         }
     }
 
-    fn path(&mut self, root: &Node, mut steps: &[Step]) -> Option<Holder> {
-        let mut entity = self.operand(root);
-        if let (None, Node::Identifier(bean), [first, rest @ ..]) = (entity, root, steps)
-            && let Some(method) = bean_method(bean, first)
-        {
-            for argument in first.arguments.iter().flatten() {
-                if self.operand(argument) == Some(Holder::Instance) {
-                    self.unsupported(AS_A_VALUE.to_owned());
-                }
-            }
-            push_new(&mut self.found.beans, (bean.to_string(), method));
-            steps = rest;
+    fn identifier(&mut self, name: &str, name_use: NameUse) -> Option<Holder> {
+        let entity = self.entity(name);
+        if entity.is_none() && !["authenticatedUserId", "currentTenantId"].contains(&name) {
+            self.found.names.push((name.to_owned(), name_use));
         }
+        entity
+    }
+
+    fn path(&mut self, root: &Node, mut steps: &[Step]) -> Option<Holder> {
+        let mut entity = match (root, steps) {
+            (Node::Identifier(bean), [first, rest @ ..])
+                if self.entity(bean).is_none()
+                    && let Some(method) = bean_method(bean, first) =>
+            {
+                for argument in first.arguments.iter().flatten() {
+                    if self.operand(argument) == Some(Holder::Instance) {
+                        self.unsupported(AS_A_VALUE.to_owned());
+                    }
+                }
+                push_new(&mut self.found.beans, (bean.to_string(), method));
+                steps = rest;
+                None
+            }
+            (Node::Identifier(name), [first, ..]) => self.identifier(name, NameUse::Member(method_of(first))),
+            _ => self.operand(root),
+        };
         for step in steps {
             self.value(&step.key);
             self.values(step.arguments.iter().flatten());
@@ -143,6 +172,11 @@ impl Inspector {
         };
         match member {
             Some(Member::Related(other)) => return Some(other),
+            Some(Member::SetVariable(_))
+                if let Some([Node::Literal(Value::String(variable)), ..]) = step.arguments.as_deref() =>
+            {
+                self.found.names.push((variable.to_string(), NameUse::Variable));
+            }
             Some(_) => {}
             None => self.unsupported(format!("{}.{name}", if holder == Holder::Task { "task" } else { "execution" })),
         }
@@ -165,7 +199,10 @@ impl Inspector {
 
     fn function(&mut self, name: &str, arguments: &[Node]) {
         match (Function::find(name, arguments.len()), arguments) {
-            (Some(_), [Node::Identifier(_), rest @ ..]) => return self.values(rest),
+            (Some(_), [Node::Identifier(variable), rest @ ..]) => {
+                self.found.names.push((variable.to_string(), NameUse::Variable));
+                return self.values(rest);
+            }
             (Some(_), _) => {}
             (None, [_]) if name == DATE_FORMAT => {}
             (None, _) => self.unsupported(format!("the function {name}")),

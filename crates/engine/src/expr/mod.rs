@@ -24,7 +24,7 @@ mod scope;
 
 use self::ast::Node;
 use self::evaluate::Evaluator;
-pub use self::inspect::Inspection;
+pub use self::inspect::{Inspection, NameUse};
 pub use self::methods::implemented_methods;
 pub use self::scan::SyntaxError;
 pub use self::scope::{Access, Attribute, Holder, Scope, TaskEdit};

@@ -1,5 +1,7 @@
 //! What an expression or a script can see and change.
 
+use std::time::Duration;
+
 use crate::outside::Argument;
 use crate::time::{TimeZone, Timestamp};
 use crate::value::Value;
@@ -33,6 +35,16 @@ pub trait Scope {
 
     /// Calls the binding of a bean's method, and applies the variables that it returns.
     fn call_bean(&mut self, bean: &str, method: &str, arguments: Vec<Argument>) -> Result<Value, Error>;
+
+    /// Whether the definition takes a name for a bean's, though nothing in this expression shows that.
+    fn is_bean(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// What is left of [`crate::outside::Outside::script_allowance`].
+    fn script_allowance(&mut self) -> Option<&mut Duration> {
+        None
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Translates literals, names, members and calls. This is where Java interop and unknown methods are refused.
 
 use super::expression::{Kind, Translated, read};
-use super::token::{Result, Token, Translator};
+use super::token::{FreeName, Result, Token, Translator};
 use crate::expr::{Holder, Member, accessor, is_implemented, is_named_as_bean};
 use crate::value::Quoted;
 
@@ -34,6 +34,7 @@ impl<'a> Translator<'a> {
         match self.peek(0) {
             Token::Word(name) if !lists(KEYWORDS, name) && !lists(GLOBALS, name) && !is_named_as_bean(name) => {
                 self.advance();
+                self.names.push(FreeName { name, has_member: matches!(self.peek(0), Token::Mark("." | "[")) });
                 Ok(name)
             }
             _ => self.unexpected(),

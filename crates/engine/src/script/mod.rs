@@ -12,6 +12,7 @@ mod sandbox;
 mod statement;
 mod token;
 
+pub(crate) use self::token::FreeName;
 pub use self::token::Untranslatable;
 use crate::expr::Scope;
 use crate::value::Value;
@@ -19,16 +20,17 @@ use crate::{Error, Limits};
 
 /// Whether the script can run natively.
 pub fn check(source: &str) -> Result<(), Untranslatable> {
-    check_within(source, Limits::default())
+    check_within(source, Limits::default()).map(drop)
 }
 
-pub(crate) fn check_within(source: &str, limits: Limits) -> Result<(), Untranslatable> {
-    statement::translate(source, limits).map(drop)
+/// Gives the names in the script that `var` does not declare.
+pub(crate) fn check_within(source: &str, limits: Limits) -> Result<Vec<FreeName<'_>>, Untranslatable> {
+    statement::translate(source, limits).map(|program| program.free_names)
 }
 
 /// Runs a script. Its result is the value of the last expression statement, or null unless `wants_result`.
 pub fn run(source: &str, scope: &mut dyn Scope, wants_result: bool) -> Result<Value, Error> {
     let program =
         statement::translate(source, Limits::CEILINGS).map_err(|error| Error::Unsupported(error.to_string()))?;
-    sandbox::run(&program, &mut host::Host::new(scope), wants_result).map_err(|fault| fault.in_script())
+    sandbox::run(&program.code, scope, wants_result).map_err(|fault| fault.in_script())
 }

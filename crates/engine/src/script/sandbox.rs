@@ -11,8 +11,9 @@ use rquickjs::function::This;
 use rquickjs::{Array, Coerced, Context, Ctx, Function, IntoJs, Object, Runtime, Type, Undefined, Value as Js};
 
 use super::host::{Datum, Host};
-use crate::expr::Fault;
+use crate::expr::{Fault, Scope};
 use crate::value::Value;
+use crate::{Error, Need};
 
 const PRELUDE: &str = include_str!("prelude.js");
 
@@ -27,8 +28,17 @@ enum Stop {
     Script(rquickjs::Error),
 }
 
-pub(super) fn run(program: &str, host: &mut Host, wants_result: bool) -> Result<Value, Fault> {
-    let deadline = Instant::now() + TIME_LIMIT;
+pub(super) fn run(program: &str, scope: &mut dyn Scope, wants_result: bool) -> Result<Value, Fault> {
+    let began = Instant::now();
+    let limit = scope.script_allowance().map_or(TIME_LIMIT, |left| *left);
+    let result = run_until(began + limit, program, &mut Host::new(scope), wants_result);
+    if let Some(left) = scope.script_allowance() {
+        *left = left.checked_sub(began.elapsed()).ok_or(Error::from(Need::Thread))?;
+    }
+    result
+}
+
+fn run_until(deadline: Instant, program: &str, host: &mut Host, wants_result: bool) -> Result<Value, Fault> {
     let runtime = Runtime::new().map_err(Fault::unsupported)?;
     runtime.set_memory_limit(MEMORY_LIMIT);
     runtime.set_max_stack_size(STACK_LIMIT);

@@ -1,7 +1,9 @@
 //! Translates statements. Functions, `try`, `with`, labels and `for … in` have no translation.
 
+use std::collections::HashSet;
+
 use super::expression::Translated;
-use super::token::{Result, Token, Translator};
+use super::token::{FreeName, Result, Token, Translator};
 use crate::Limits;
 use crate::value::Quoted;
 
@@ -13,15 +15,24 @@ enum Inside {
     Loop,
 }
 
-/// A generator function that takes the prelude, yields each question to the host, and returns the result.
-pub(super) fn translate(source: &str, limits: Limits) -> Result<String> {
+pub(super) struct Program<'a> {
+    /// A generator function that takes the prelude, yields each question to the host, and returns the result.
+    pub code: String,
+    pub free_names: Vec<FreeName<'a>>,
+}
+
+pub(super) fn translate(source: &str, limits: Limits) -> Result<Program<'_>> {
     let mut translator = Translator::new(source, limits)?;
     let body = translator.statements(Inside::Script)?;
     if translator.peek(0) != Token::End {
         return translator.unexpected();
     }
     let declarations: String = translator.declared.iter().map(|name| format!("$.write({});", Quoted(name))).collect();
-    Ok(format!("(function* ($) {{ var result, tested; {declarations}\n{body} return result; }})"))
+    let code = format!("(function* ($) {{ var result, tested; {declarations}\n{body} return result; }})");
+    let Translator { declared, names: mut free_names, .. } = translator;
+    let declared = HashSet::<&str>::from_iter(declared);
+    free_names.retain(|used| !declared.contains(used.name));
+    Ok(Program { code, free_names })
 }
 
 impl Translator<'_> {

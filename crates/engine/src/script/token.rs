@@ -29,6 +29,14 @@ const MARKS: [&str; 44] = [
     "=", ".", "`",
 ];
 
+/// A name that Flowable looks up among the variables, and then among the beans.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FreeName<'a> {
+    pub name: &'a str,
+    /// It is followed by a property or a method.
+    pub has_member: bool,
+}
+
 pub(super) struct Translator<'a> {
     /// Each with its line.
     tokens: Vec<(Token<'a>, usize)>,
@@ -37,6 +45,7 @@ pub(super) struct Translator<'a> {
     deepest: usize,
     /// The names that `var` declares. They hide process variables from the start of the script.
     pub declared: Vec<&'a str>,
+    pub names: Vec<FreeName<'a>>,
 }
 
 impl<'a> Translator<'a> {
@@ -53,7 +62,7 @@ impl<'a> Translator<'a> {
             rest = &rest[length..];
         }
         tokens.push((Token::End, line));
-        Ok(Self { tokens, at: 0, depth: 0, deepest: limits.nesting, declared: Vec::new() })
+        Ok(Self { tokens, at: 0, depth: 0, deepest: limits.nesting, declared: Vec::new(), names: Vec::new() })
     }
 
     pub fn peek(&self, ahead: usize) -> Token<'a> {

@@ -45,6 +45,8 @@ pub enum JobKind {
     CompleteCall { instance: Serial },
     /// `parallel-multi-instance-complete`: asks the completion condition again after an iteration has finished.
     Recount,
+    /// What a [`Self::CompleteCall`] becomes when its instance, of this definition, is deleted. It can only fail.
+    CompleteDeletedCall { definition: Name },
 }
 
 impl JobKind {
@@ -56,7 +58,7 @@ impl JobKind {
             Self::Timer { .. } => "trigger-timer",
             Self::Event { .. } => "event",
             Self::External { .. } | Self::ExternalDone { .. } => "external-worker-complete",
-            Self::CompleteCall { .. } => "async-complete-call-actiivty",
+            Self::CompleteCall { .. } | Self::CompleteDeletedCall { .. } => "async-complete-call-actiivty",
             Self::Recount => "parallel-multi-instance-complete",
         }
     }

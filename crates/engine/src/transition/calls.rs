@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Result, Transition, failed};
 use crate::command::Variables;
-use crate::definition::{JavaHandler, JavaTarget};
+use crate::definition::JavaHandler;
 use crate::expr::{Access, TaskEdit};
 use crate::outside::{Answer, Argument, Call, JavaCall, Request, Target, TaskChanges};
 use crate::value::Value;
@@ -34,20 +34,16 @@ impl Transition<'_> {
         self.context.outside.call(&Call { idempotency_key, element, request })
     }
 
-    pub fn call_java(&mut self, holder: Serial, java: &JavaHandler) -> Result {
+    pub fn call_java(&mut self, holder: Serial, java: &JavaHandler) -> Result<Value> {
         let mut fields = Vec::with_capacity(java.fields.len());
         for field in &java.fields {
             fields.push((field.name.clone(), self.evaluate(holder, &field.value)?));
         }
-        self.call_handler(holder, java, fields)
+        self.call_binding(holder, java.target.clone().into(), fields)
     }
 
     pub fn call_handler(&mut self, holder: Serial, java: &JavaHandler, fields: Variables) -> Result {
-        let target = match &java.target {
-            JavaTarget::Class(class) => Target::Class(class.to_string()),
-            JavaTarget::Delegate(bean) => Target::Delegate(bean.to_string()),
-        };
-        self.call_binding(holder, target, fields).map(drop)
+        self.call_binding(holder, java.target.clone().into(), fields).map(drop)
     }
 
     pub fn call_method(&mut self, holder: Serial, bean: &str, method: &str, arguments: Vec<Argument>) -> Result<Value> {

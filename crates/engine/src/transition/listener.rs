@@ -49,7 +49,7 @@ impl Transition<'_> {
     fn run_listener(&mut self, holder: Serial, handler: &Handler, event: &'static str) -> Result {
         let outer = self.event.replace(event);
         let outcome = match handler {
-            Handler::Java(java) => self.call_java(holder, java),
+            Handler::Java(java) => self.call_java(holder, java).map(drop),
             Handler::Expression(expression) => self.evaluate(holder, expression).map(drop),
             Handler::Script(script) => self.run_script(holder, script),
         };

@@ -27,6 +27,7 @@ mod variables;
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use self::agenda::Agenda;
 use self::calls::CallLog;
@@ -67,6 +68,7 @@ struct Transition<'a> {
     /// For such a root: an iteration that found the completion condition false, and `variable_writes` at that time.
     unsatisfied: BTreeMap<Serial, (Serial, usize)>,
     calls: CallLog,
+    script_allowance: Option<Duration>,
     /// The command records a failed attempt at a job.
     counts_failure: bool,
     outcome: Outcome,
@@ -90,6 +92,7 @@ impl<'a> Transition<'a> {
             frozen: BTreeSet::new(),
             unsatisfied: BTreeMap::new(),
             calls: CallLog::default(),
+            script_allowance: context.outside.script_allowance(),
             event: None,
             counts_failure: false,
             outcome: Outcome::default(),

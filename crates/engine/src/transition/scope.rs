@@ -1,5 +1,7 @@
 //! Evaluating expressions on a task or an execution.
 
+use std::time::Duration;
+
 use super::{Result, Transition, failed};
 use crate::expr::{Access, Attribute, Expression, Holder, Scope, TaskEdit};
 use crate::outside::Argument;
@@ -217,5 +219,14 @@ impl Scope for View<'_, '_> {
 
     fn call_bean(&mut self, bean: &str, method: &str, arguments: Vec<Argument>) -> Result<Value> {
         self.transition.call_method(self.resolve(Holder::Task)?, bean, method, arguments)
+    }
+
+    fn is_bean(&self, name: &str) -> bool {
+        let model = self.resolve(Holder::Execution).and_then(|execution| self.transition.model(execution));
+        model.is_ok_and(|model| model.beans.contains(name))
+    }
+
+    fn script_allowance(&mut self) -> Option<&mut Duration> {
+        self.transition.script_allowance.as_mut()
     }
 }

@@ -1,6 +1,6 @@
 //! The bindings file: which HTTP callback stands in for each piece of the user's Java.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 use std::time::Duration;
 
@@ -20,6 +20,8 @@ type Table<T> = BTreeMap<String, T>;
 #[derive(Clone, Debug, Default)]
 pub struct Bindings {
     endpoints: BTreeMap<Binding, Endpoint>,
+    /// All of the application's, if the file lists them.
+    beans: Option<BTreeSet<String>>,
     /// By process key, then by call activity.
     callees: Table<Table<Vec<String>>>,
 }
@@ -35,8 +37,11 @@ pub(super) struct Endpoint {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
+    beans: Option<BTreeSet<String>>,
     class: Table<Entry>,
     delegate: Table<Entry>,
+    script: Table<Entry>,
+    decision: Table<Entry>,
     bean: Table<Table<Entry>>,
     callees: Table<Table<Vec<String>>>,
 }
@@ -60,16 +65,20 @@ impl Bindings {
         let file: File = toml::from_str(text).map_err(|error| {
             SettingError(format!("line {}: {}", line(error.span().map_or(0, |span| span.start)), explain(&error, text)))
         })?;
-        let classes = file.class.into_iter().map(|(name, entry)| (Binding::Handler(JavaTarget::Class(name)), entry));
-        let delegates =
-            file.delegate.into_iter().map(|(name, entry)| (Binding::Handler(JavaTarget::Delegate(name)), entry));
+        let tables: [(_, fn(String) -> JavaTarget); 4] = [
+            (file.class, JavaTarget::Class),
+            (file.delegate, JavaTarget::Delegate),
+            (file.script, JavaTarget::Script),
+            (file.decision, JavaTarget::Decision),
+        ];
+        let handlers = tables.into_iter().flat_map(|(table, target)| {
+            table.into_iter().map(move |(name, entry)| (Binding::Handler(target(name)), entry))
+        });
         let methods = file.bean.into_iter().flat_map(|(bean, methods)| {
             methods.into_iter().map(move |(method, entry)| (Binding::Method { bean: bean.clone(), method }, entry))
         });
         let (mut endpoints, mut problems) = (BTreeMap::new(), BTreeMap::new());
-        for (binding, entry) in
-            classes.chain(delegates).chain(methods).filter(|(_, entry)| !entry.url.get_ref().is_empty())
-        {
+        for (binding, entry) in handlers.chain(methods).filter(|(_, entry)| !entry.url.get_ref().is_empty()) {
             let line = line(entry.url.span().start);
             match entry.into_endpoint() {
                 Ok(endpoint) => drop(endpoints.insert(binding, endpoint)),
@@ -77,7 +86,7 @@ impl Bindings {
             }
         }
         match problems.is_empty() {
-            true => Ok(Self { endpoints, callees: file.callees }),
+            true => Ok(Self { endpoints, beans: file.beans, callees: file.callees }),
             false => Err(SettingError(problems.into_values().collect::<Vec<_>>().join("; "))),
         }
     }
@@ -120,6 +129,15 @@ impl Bound for Bindings {
         self.endpoints.contains_key(binding)
     }
 
+    fn has_bean(&self, name: &str) -> Option<bool> {
+        self.beans.as_ref().map(|beans| beans.contains(name))
+    }
+
+    fn binds_methods_of(&self, name: &str) -> bool {
+        let first = Binding::Method { bean: name.into(), method: String::new() };
+        matches!(self.endpoints.range(first..).next(), Some((Binding::Method { bean, .. }, _)) if bean == name)
+    }
+
     fn callees(&self, process: &str, call_activity: &str) -> Option<&[String]> {
         self.callees.get(process)?.get(call_activity).map(Vec::as_slice).filter(|keys| !keys.is_empty())
     }
@@ -133,8 +151,7 @@ pub fn skeleton<'a>(
     let mut sections: BTreeMap<String, Table<&str>> = BTreeMap::new();
     for binding in bindings {
         let header = match binding {
-            Binding::Handler(JavaTarget::Class(name)) => format!("class.{}", key(name)),
-            Binding::Handler(JavaTarget::Delegate(name)) => format!("delegate.{}", key(name)),
+            Binding::Handler(target) => format!("{}.{}", target.kind(), key(target.name())),
             Binding::Method { bean, method } => format!("bean.{}.{}", key(bean), key(method)),
         };
         sections.entry(header).or_default().insert("url".to_owned(), "\"\"");
@@ -144,7 +161,9 @@ pub fn skeleton<'a>(
     }
     let mut text = String::from(
         "# Give each piece of Java the URL of the callback that replaces it. An empty url binds nothing.\n\
-         # Under [callees], list the process keys that each call activity may call.\n",
+         # Under [callees], list the process keys that each call activity may call.\n\
+         # With the names of all the application's beans, `check` need not guess which names are variables:\n\
+         # beans = [\"rates\", \"staff\"]\n",
     );
     for (header, lines) in sections {
         let lines: String = lines.iter().map(|(name, blank)| [name, " = ", blank, "\n"].concat()).collect();

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use flowshift_engine::command::Variables;
-use flowshift_engine::definition::{Binding, JavaTarget};
 use flowshift_engine::outside::{Argument, Call, JavaAnswer, JavaCall, Target, TaskChanges};
 use flowshift_engine::value::Json;
 use flowshift_engine::{Error, Name};
@@ -47,7 +46,8 @@ impl Callbacks {
 
     /// Sends once. Whether to try again is for the caller or the job's retries, as it would be with Java.
     pub async fn call(&self, client: &Client, call: &Call, java: &JavaCall) -> Result<JavaAnswer, Error> {
-        let (binding, name) = binding_of(&java.target);
+        let binding = java.target.binding();
+        let name = binding.name();
         let endpoint = self.bindings.endpoints().get(&binding).ok_or_else(|| match java.target {
             // A definition whose beans are not all bound does not run here, so this one is a missing variable.
             Target::Method { .. } => Error::Failed(format!("Unknown property used in expression: {name} is not bound")),
@@ -66,16 +66,6 @@ impl Callbacks {
     }
 }
 
-fn binding_of(target: &Target) -> (Binding, String) {
-    match target {
-        Target::Class(name) => (Binding::Handler(JavaTarget::Class(name.clone())), name.clone()),
-        Target::Delegate(name) => (Binding::Handler(JavaTarget::Delegate(name.clone())), name.clone()),
-        Target::Method { bean, method, .. } => {
-            (Binding::Method { bean: bean.clone(), method: method.clone() }, format!("{bean}.{method}"))
-        }
-    }
-}
-
 fn request(call: &Call, java: &JavaCall) -> Json {
     let text = |text: Option<&str>| text.map_or(Json::Null, Json::from);
     let named =
@@ -83,6 +73,8 @@ fn request(call: &Call, java: &JavaCall) -> Json {
     let (kind, name, method, arguments) = match &java.target {
         Target::Class(name) => ("class", name, None, &[][..]),
         Target::Delegate(name) => ("delegate", name, None, &[][..]),
+        Target::Script(name) => ("script", name, None, &[][..]),
+        Target::Decision(name) => ("decision", name, None, &[][..]),
         Target::Method { bean, method, arguments } => ("bean", bean, Some(method.as_str()), &arguments[..]),
     };
     let arguments = arguments.iter().map(|argument| match argument {

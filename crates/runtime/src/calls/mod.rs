@@ -73,6 +73,14 @@ impl Bound for Calls {
         self.callbacks.bindings().is_bound(binding)
     }
 
+    fn has_bean(&self, name: &str) -> Option<bool> {
+        self.callbacks.bindings().has_bean(name)
+    }
+
+    fn binds_methods_of(&self, name: &str) -> bool {
+        self.callbacks.bindings().binds_methods_of(name)
+    }
+
     fn callees(&self, process: &str, call_activity: &str) -> Option<&[String]> {
         self.callbacks.bindings().callees(process, call_activity)
     }

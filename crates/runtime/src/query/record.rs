@@ -213,6 +213,7 @@ impl<'a> Record<'a> {
             Column::Definition if let JobKind::CompleteCall { instance } = row.kind => {
                 (&self.view.instance(instance)?.0.definition).into()
             }
+            Column::Definition if let JobKind::CompleteDeletedCall { definition } = &row.kind => definition.into(),
             Column::JobType => match row.kind {
                 JobKind::Timer { .. } => "timer".into(),
                 JobKind::External { .. } => "externalWorker".into(),

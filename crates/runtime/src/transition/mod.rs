@@ -6,12 +6,12 @@
 mod attempt;
 mod commit;
 mod leased;
+mod scripts;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use flowshift_engine::command::Start;
-use flowshift_engine::outside::Sealed;
 use flowshift_engine::state::Past;
 use flowshift_engine::{Command, Error as EngineError, Name, Need, Outcome, Tree, TreeId};
 use tokio::time::{Instant, sleep, timeout_at};
@@ -150,7 +150,11 @@ impl Runtime {
         mut attempt: Attempt,
     ) -> Result<Option<Applied>, Error> {
         loop {
-            match attempt.apply(&mut Arc::make_mut(&mut snapshot).tree, &Sealed) {
+            let mut result = attempt.apply(&mut Arc::make_mut(&mut snapshot).tree, &scripts::Hurried);
+            if matches!(result, Err(EngineError::Needs(Need::Thread))) {
+                (result, attempt, snapshot) = Box::pin(scripts::apply_aside(attempt, snapshot)).await?;
+            }
+            match result {
                 Ok(applied) => {
                     return self
                         .commit(turn.map(|turn| &**turn), place, snapshot, applied, attempt.user.as_ref())

@@ -15,7 +15,6 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::readiness::Case;
-use super::witness::name_of;
 use super::{Coverage, Evidence, Policy, Readiness};
 use crate::report::DefinitionReport;
 
@@ -194,7 +193,9 @@ impl Ledger {
             models.first().map(|root| Coverage::of(&root.definition, &evidence.covered)).unwrap_or_default();
         models.iter().skip(1).for_each(|callee| coverage.add_callee(&callee.definition, &evidence.covered));
         let mut untried_bindings = Vec::new();
-        for binding in models.iter().flat_map(|model| &model.needs.bindings).map(name_of).collect::<BTreeSet<_>>() {
+        for binding in
+            models.iter().flat_map(|model| &model.needs.bindings).map(|java| java.name()).collect::<BTreeSet<_>>()
+        {
             if self.get::<Timestamp>(BINDINGS, &binding).await?.is_none() {
                 untried_bindings.push(binding);
             }

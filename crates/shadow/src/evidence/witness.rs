@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use flowshift_engine::Error;
-use flowshift_engine::definition::{Binding, JavaTarget};
-use flowshift_engine::outside::{Answer, Call, Outside, Request, Target};
+use flowshift_engine::outside::{Answer, Call, Outside, Request};
 use flowshift_runtime::Surroundings;
 use parking_lot::Mutex;
 
@@ -41,19 +40,8 @@ impl Outside for Witnessed {
     fn call(&self, call: &Call) -> Result<Answer, Error> {
         let answer = self.outside.call(call)?;
         if let Request::Java(java) = &call.request {
-            let name = match &java.target {
-                Target::Class(name) | Target::Delegate(name) => name.to_string(),
-                Target::Method { bean, method, .. } => format!("{bean}.{method}"),
-            };
-            self.witness.0.lock().entry(name).or_default();
+            self.witness.0.lock().entry(java.target.binding().name()).or_default();
         }
         Ok(answer)
-    }
-}
-
-pub(super) fn name_of(binding: &Binding) -> String {
-    match binding {
-        Binding::Handler(JavaTarget::Class(name) | JavaTarget::Delegate(name)) => name.to_string(),
-        Binding::Method { bean, method } => format!("{bean}.{method}"),
     }
 }

@@ -36,6 +36,7 @@ fn node_writes(node: &Node, variable: &str) -> bool {
                 || match &task.script {
                     Script::Juel(expression) => calls(expression, variable),
                     Script::JavaScript(source) => targets(source, variable),
+                    Script::Bound(_) => true,
                 }
         }
         NodeKind::CallActivity(call) => call_activity(call, variable),

@@ -163,8 +163,13 @@ impl Site<'_> {
         };
         let changed =
             self.flowable.variables.iter().flatten().filter(|it| !sent_later.contains(&it.name) && !is_held(it));
+        let script_result = || {
+            let is_script = matches!(call.target, Target::Script(_));
+            let (_, name) = call.fields.iter().find(|(field, _)| is_script && &**field == "resultVariable")?;
+            self.flowable.variable(name.as_str()?).and_then(value_of)
+        };
         JavaAnswer {
-            value: self.branch_taken().map(Value::from),
+            value: script_result().or_else(|| self.branch_taken().map(Value::from)),
             variables: changed.filter_map(|variable| Some((variable.name.clone(), value_of(variable)?))).collect(),
             error_code: self.caught_error(),
             ..JavaAnswer::default()

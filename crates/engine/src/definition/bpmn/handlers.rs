@@ -90,10 +90,7 @@ impl<'x> Reader<'x, '_> {
         let (Some(language), Some(source)) = (tag.attribute("language"), tag.content()) else {
             return self.refuse(Code::UnsupportedScript, tag, "a script listener needs a language and a script");
         };
-        if self.compiler.is_on_task && language.value != "juel" {
-            return self.refuse(Code::UnsupportedScript, tag, "a task listener's script is supported only in JUEL");
-        }
-        let script = self.compiler.script(tag.place(), language.value, trim(&source))?;
+        let script = self.compiler.script(tag.place(), language.value, trim(&source), result_variable.as_deref())?;
         Some(Handler::Script(Box::new(ScriptTask { script, result_variable })))
     }
 

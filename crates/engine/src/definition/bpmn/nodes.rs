@@ -92,6 +92,8 @@ impl<'x> Reader<'x, '_> {
             NodeKind::ReceiveTask if self.compiler.dialect.skips_receive_tasks() => {
                 Some(self.expression(tag.extension("skipExpression")?))
             }
+            // Flowable never skips a decision.
+            _ if tag.extension("type").is_some_and(|kind| kind.value == "dmn") => None,
             _ if tag.name() == "serviceTask" => Some(self.eager_expression(tag.extension("skipExpression")?)),
             _ => None,
         }

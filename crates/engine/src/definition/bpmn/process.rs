@@ -78,6 +78,7 @@ impl<'x> Reader<'x, '_> {
             candidate_starter_users,
             candidate_starter_groups,
             has_diagram: self.declarations.has_diagram,
+            beans: Default::default(),
             errors: self.declarations.errors.clone(),
             root: Scope { data_objects: self.data_objects(tag), ..Scope::default() },
             nodes: Vec::new(),
@@ -194,6 +195,7 @@ impl<'x> Reader<'x, '_> {
             let message = format!("'{}' is not supported as the name of a variable", text.value);
             self.report(Code::UnsupportedValue, text.place, message);
         }
+        self.compiler.names.variables.insert(text.value.into());
         text.value.into()
     }
 

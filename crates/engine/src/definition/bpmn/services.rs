@@ -1,11 +1,12 @@
 //! Service, send and script tasks.
 
 use super::handlers::Implementation;
-use super::process::Reader;
+use super::process::{Reader, is_computed};
 use super::tag::Tag;
 use crate::Name;
 use crate::definition::{
-    Code, ExternalTask, FieldTask, Mapping, MappingSource, NodeKind, Parsed, ResultVariable, ScriptTask, ServiceTask,
+    Binding, Code, ExternalTask, FieldTask, Handler, JavaHandler, JavaTarget, Mapping, MappingSource, NodeKind, Parsed,
+    ResultVariable, ScriptTask, ServiceTask,
 };
 
 /// The fields that a built-in task understands, and those of which Flowable's validator wants one each.
@@ -75,7 +76,7 @@ impl<'x> Reader<'x, '_> {
                 if let Some(setting) = missing_setting(tag, kind.value) {
                     self.report(Code::BadTask, tag.place(), format!("a {} task needs {setting}", kind.value));
                 }
-                self.unsupported_type(tag, kind.value)
+                if kind.value == "dmn" { self.decision_task(tag) } else { self.unsupported_type(tag, kind.value) }
             }
             other => self.refuse(Code::BadTask, tag, format!("Flowable has no service task of the type '{other}'")),
         }
@@ -95,11 +96,11 @@ impl<'x> Reader<'x, '_> {
             return self.refuse(Code::BadTask, tag, "a script task needs a script");
         };
         self.refuse_if_true("flowable:doNotIncludeVariables", tag.extension("doNotIncludeVariables"));
-        // Neither JUEL nor JavaScript, as Flowable runs them, leaves anything to store.
+        // Neither JUEL nor JavaScript, as Flowable runs them, leaves anything to store. A callback returns what is to be stored.
         tag.extension("autoStoreVariables");
         let language = tag.raw_attribute("scriptFormat").map_or("juel", |text| text.value);
-        let script = self.compiler.script(child.place(), language, &source)?;
         let result_variable = self.result_name(tag, ["resultVariable", "resultVariableName"]);
+        let script = self.compiler.script(child.place(), language, &source, result_variable.as_deref())?;
         Some(NodeKind::ScriptTask(Box::new(ScriptTask { script, result_variable })))
     }
 
@@ -125,6 +126,21 @@ impl<'x> Reader<'x, '_> {
             }
         }
         Some(NodeKind::ExternalTask(Box::new(task)))
+    }
+
+    /// `DmnActivityBehavior`. The decision is the user's, as a delegate is.
+    fn decision_task(&mut self, tag: Tag<'x>) -> Option<NodeKind> {
+        let fields = self.fields(tag.extensions("field"), Parsed::WhenRun);
+        let key = fields.iter().find(|field| &*field.name == "decisionTableReferenceKey");
+        let key = key.map(|field| field.value.source()).filter(|key| !key.is_empty());
+        let (Some(key), false) = (key, fields.iter().any(|field| is_computed(field.value.source()))) else {
+            let message = "a dmn task needs a decisionTableReferenceKey, and no expression in its fields";
+            return self.refuse(Code::UnsupportedValue, tag, message);
+        };
+        let target = JavaTarget::Decision(key.into());
+        self.compiler.need(tag.place(), Binding::Handler(target.clone()));
+        let handler = Handler::Java(JavaHandler { target, fields });
+        Some(NodeKind::ServiceTask(Box::new(ServiceTask { handler, result: None, triggerable: false })))
     }
 
     fn plain_service_task(&mut self, tag: Tag<'x>) -> Option<NodeKind> {
@@ -176,7 +192,7 @@ impl<'x> Reader<'x, '_> {
     }
 }
 
-/// What `ExternalInvocationTaskValidator` misses in a task that only Flowable runs.
+/// What `ExternalInvocationTaskValidator` misses in a task of these types.
 fn missing_setting(tag: Tag<'_>, kind: &str) -> Option<&'static str> {
     let has_field = |name| tag.extensions("field").any(|field| field.node.attribute("name") == Some(name));
     let has_text = |name| tag.extensions(name).any(|element| element.content().is_some());

@@ -59,6 +59,7 @@ pub fn build(document: &Document<'_>, steps: Vec<Step<'_>>, lanes: &Lanes) -> De
         candidate_starter_users: Vec::new(),
         candidate_starter_groups: Vec::new(),
         has_diagram: false,
+        beans: Default::default(),
         errors: Default::default(),
         root: Scope::default(),
         nodes: Vec::new(),

@@ -1,7 +1,7 @@
 //! Suspending, activating, renaming and deleting an instance.
 
 use crate::command::InstanceCommand;
-use crate::state::{Job, JobKey, JobQueue, TaskKey};
+use crate::state::{Job, JobKey, JobKind, JobQueue, TaskKey};
 use crate::transition::jobs::home_queue;
 use crate::transition::token::Reach;
 use crate::transition::{Result, Transition, serials};
@@ -64,6 +64,11 @@ impl Transition<'_> {
     fn delete(&mut self, instance: Serial, reason: Option<&Name>) -> Result {
         self.delete_instance(instance, reason)?;
         let Some(caller) = self.caller(instance)? else { return Ok(()) };
+        let jobs = self.tree.jobs.find(JobKey::Execution(caller.execution));
+        for job in serials(jobs.filter(|(_, job)| job.kind == JobKind::CompleteCall { instance })) {
+            let definition = self.instance_of(instance)?.definition.clone();
+            self.tree.jobs.update(job, |row| row.kind = JobKind::CompleteDeletedCall { definition });
+        }
         self.map_outputs(&caller, instance)?;
         self.return_to(&caller)
     }

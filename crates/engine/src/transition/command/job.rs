@@ -49,7 +49,9 @@ impl Transition<'_> {
             JobKind::CompleteCall { instance } if self.is_live(*instance) => {
                 self.complete_instance_now(*instance, None)?
             }
-            JobKind::CompleteCall { .. } => {}
+            JobKind::CompleteCall { .. } | JobKind::CompleteDeletedCall { .. } => {
+                return failed("The called instance that this job would complete has been deleted");
+            }
             JobKind::Recount => self.recheck_completion(&self.token(self.parent(execution)?)?)?,
             JobKind::ExternalDone { variables, error_code } => {
                 self.set_all(execution, Access::Nearest, variables)?;

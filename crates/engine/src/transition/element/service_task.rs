@@ -27,7 +27,7 @@ impl Transition<'_> {
         let survived = self.attempt(token, |this| {
             waits = service.triggerable;
             match &service.handler {
-                Handler::Java(java) => this.call_java(token.execution, java),
+                Handler::Java(java) => this.call_java(token.execution, java).map(drop),
                 Handler::Script(script) => this.run_script(token.execution, script),
                 Handler::Expression(expression) => {
                     let value = this.evaluate(token.execution, expression)?;
@@ -49,6 +49,7 @@ impl Transition<'_> {
         let is_listener = self.event.is_some();
         let scope = &mut self.view(Some(holder));
         let result = match &task.script {
+            Script::Bound(handler) => self.call_java(holder, handler)?,
             Script::JavaScript(source) => crate::script::run(source, scope, task.result_variable.is_some())?,
             Script::Juel(expression) => match expression.evaluate_as_script(scope)? {
                 Value::String(text) if !is_listener && *text == *expression.source() => {

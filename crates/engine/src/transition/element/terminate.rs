@@ -29,9 +29,7 @@ impl Transition<'_> {
 
     fn terminate_root(&mut self, root: Serial, cause: Cause<'_>) -> Result {
         self.terminate_from(root, cause)?;
-        // Flowable asks the database for what is still open, which knows only of earlier transitions.
-        let open =
-            self.tree.activities.iter().filter(|(serial, row)| row.instance == root && *serial < self.first_serial);
+        let open = self.tree.activities.iter().filter(|(_, row)| row.instance == root);
         for activity in serials(open) {
             self.finish_activity(activity, cause.reason);
         }
