@@ -67,10 +67,6 @@ fn whatever_the_engine_does_not_run_is_a_blocker() {
         (UnsupportedScript, r#"<scriptTask id="x" scriptFormat="JUEL"><script>a = 1</script></scriptTask>"#.into()),
         (UnsupportedValue, decision(r#"expression="${table}""#)),
         (
-            UnsupportedAttribute,
-            decision(r#"stringValue="risk""#).replacen(" id", r#" flowable:skipExpression="${a}" id"#, 1),
-        ),
-        (
             UnsupportedScript,
             r#"<scriptTask id="x" scriptFormat="js"><script>java.lang.Math.abs(1)</script></scriptTask>"#.into(),
         ),

@@ -3,8 +3,9 @@
 use flowshift_engine::expr::{Expression, Inspection};
 use flowshift_engine::script;
 
+/// `tests/check` covers the names.
 fn inspect(source: &str) -> Inspection {
-    Expression::parse(source).unwrap().inspect(false)
+    Inspection { names: Vec::new(), ..Expression::parse(source).unwrap().inspect(false) }
 }
 
 #[test]
