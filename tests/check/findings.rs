@@ -134,6 +134,21 @@ fn rivals_for_one_signal_are_blocked() {
 }
 
 #[test]
+fn a_conditional_event_that_another_can_cancel_is_blocked() {
+    let event = |id, interrupts| {
+        let condition = "<conditionalEventDefinition><condition>${a}</condition></conditionalEventDefinition>";
+        let flow = chain(&[id, "end"]);
+        format!(
+            r#"<boundaryEvent id="{id}" attachedToRef="x" cancelActivity="{interrupts}">{condition}</boundaryEvent>{flow}"#
+        )
+    };
+    for (interrupts, verdict) in [(true, Verdict::Blocked), (false, Verdict::Native)] {
+        let xml = around("p", &format!(r#"<receiveTask id="x"/>{}{}"#, event("a", interrupts), event("b", false)));
+        assert_eq!(read(xml).processes[0].verdict, verdict);
+    }
+}
+
+#[test]
 fn http_tasks_show_their_hosts() {
     for (url, host) in [
         ("https://API.example.com/v1/${id}", "api.example.com:443"),

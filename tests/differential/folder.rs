@@ -22,20 +22,39 @@ struct File {
 }
 
 pub async fn walk_folder(reference: &Reference, folder: &Path, seed: u64, only: &str) -> Tally {
+    let site = reference.site.host();
     let read = |path: PathBuf| {
-        let bytes = fs::read(&path).unwrap();
-        File { model: definition::read(&bytes, reference.dialect, &NothingBound), path, bytes }
+        let read = |bytes: &[u8]| definition::read(bytes, reference.dialect, &NothingBound);
+        let mut bytes = fs::read(&path).unwrap();
+        let mut model = read(&bytes);
+        if model.processes.iter().any(|process| !process.needs.hosts.is_empty()) {
+            bytes = redirected(&String::from_utf8_lossy(&bytes), &model, &site).into_bytes();
+            model = read(&bytes);
+        }
+        File { path, bytes, model }
     };
     let files: Vec<File> = model_paths(folder).into_iter().map(read).collect();
     let mut tally = Tally::default();
     for (file, seed) in files.iter().zip(seed..).filter(|(file, _)| file.path.to_string_lossy().contains(only)) {
-        for case in file.model.processes.iter().filter_map(|process| case_of(process, file, &files)) {
+        for case in file.model.processes.iter().filter_map(|process| case_of(process, file, &files, &site)) {
             if let Some(walk) = tally.judge(reference, &case, seed).await {
                 tally.report(&format!("{} in {}", case.key, file.path.display()), "", &walk);
             }
         }
     }
     tally
+}
+
+/// The model with its HTTP tasks aimed at the test's own server.
+fn redirected(xml: &str, model: &Model, site: &str) -> String {
+    let hosts = model.processes.iter().flat_map(|process| &process.needs.hosts);
+    let origins = hosts.flat_map(|host| {
+        let bare = host.trim_end_matches(":80").trim_end_matches(":443");
+        [format!("http://{bare}"), format!("https://{bare}")]
+    });
+    // A namespace may be on the same host.
+    let is_a_namespace = |origin: &String| xml.contains(&format!("=\"{origin}/bpmn"));
+    origins.filter(|it| !is_a_namespace(it)).fold(xml.into(), |xml, it| xml.replace(&it, &format!("http://{site}")))
 }
 
 fn model_paths(path: &Path) -> BTreeSet<PathBuf> {
@@ -46,14 +65,14 @@ fn model_paths(path: &Path) -> BTreeSet<PathBuf> {
 }
 
 /// The process with the files of what it calls, each from the nearest file that has it.
-fn case_of(process: &Process, file: &File, files: &[File]) -> Option<Case> {
+fn case_of(process: &Process, file: &File, files: &[File], site: &str) -> Option<Case> {
     let mut needed = vec![file];
     let mut case = Case { key: process.definition.key.to_string(), ..Case::default() };
     while let Some(&file) = needed.get(case.files.len()) {
         case.files.push(file.bytes.clone());
         case.variables.extend(guess_variables(&String::from_utf8_lossy(&file.bytes)));
         for process in &file.model.processes {
-            is_safe_to_walk(process).then(|| case.survey(&process.definition))?;
+            is_safe_to_walk(process, site).then(|| case.survey(&process.definition))?;
             for key in &process.needs.callees {
                 let shared = |other: &&File| other.path.iter().zip(&file.path).take_while(|(a, b)| a == b).count();
                 if needed.iter().all(|file| file.model.process(key).is_none()) {
@@ -66,9 +85,9 @@ fn case_of(process: &Process, file: &File, files: &[File]) -> Option<Case> {
 }
 
 /// A stranger's model must not make Flowable call the hosts or send the mail that it names.
-fn is_safe_to_walk(process: &Process) -> bool {
+fn is_safe_to_walk(process: &Process, site: &str) -> bool {
     let calls_out = process.needs.sends_mail
-        || !process.needs.hosts.is_empty()
+        || process.needs.hosts.iter().any(|host| host != site)
         || process.findings.iter().any(|finding| finding.code == Code::ComputedHost);
     process.verdict == Verdict::Native && !calls_out
 }

@@ -10,6 +10,7 @@ mod model;
 mod pair;
 mod random;
 mod shrink;
+mod site;
 mod state;
 mod step;
 mod tally;
@@ -22,6 +23,7 @@ use flowshift_engine::Dialect;
 use flowshift_harness::{Client, Flowable, LOGIN, Version};
 
 use crate::engine::Engine;
+use crate::site::Site;
 use crate::walk::Reference;
 
 const QUICK_RUN: u64 = 20;
@@ -41,11 +43,12 @@ async fn compare_with(version: Version, dialect: Dialect) {
         Some(url) => (Client::new(&url).login(LOGIN), None),
         None => {
             let builder = Flowable::builder(version).property("flowable.async-executor-activate", "false");
-            let server = builder.property("logging.level.root", "off").start().await;
+            let server = builder.property("logging.level.root", "off").property("reference.fixed-login", "true");
+            let server = server.start().await;
             (server.client(), Some(server))
         }
     };
-    let reference = Reference { flowable: Engine::Flowable(client), dialect };
+    let reference = Reference { flowable: Engine::Flowable(client), dialect, site: Site::start().await };
     let seed = number("SEED", 0);
     let tally = match setting("FOLDER") {
         Some(path) => {

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use flowshift_engine::Dialect;
 use flowshift_engine::definition::{self, NothingBound, Verdict};
 use serde_json::json;
 
@@ -13,9 +12,9 @@ use crate::walk::Reference;
 use crate::{generate, shrink};
 
 /// `None` if `check` keeps the model on Flowable. A rejected model stays, to see that Flowable does reject it.
-pub fn case_of(model: &Model, dialect: Dialect) -> Option<Case> {
-    let xml = model.xml().into_bytes();
-    let read = definition::read(&xml, dialect, &NothingBound);
+pub fn case_of(model: &Model, reference: &Reference) -> Option<Case> {
+    let xml = model.xml().replace(generate::SITE, &reference.site.host()).into_bytes();
+    let read = definition::read(&xml, reference.dialect, &NothingBound);
     let switch = || vec![json!(true), json!(false)];
     let mut variables = vec![
         ("a", switch()),
@@ -39,7 +38,7 @@ pub fn case_of(model: &Model, dialect: Dialect) -> Option<Case> {
 pub async fn walk_seeds(reference: &Reference, seeds: Range<u64>, shrinks: bool) -> Tally {
     let mut tally = Tally::default();
     let models = (seeds.start..).map(|seed| (seed, generate::model(seed)));
-    let cases = models.filter_map(|(seed, model)| Some((seed, case_of(&model, reference.dialect)?, model)));
+    let cases = models.filter_map(|(seed, model)| Some((seed, case_of(&model, reference)?, model)));
     for (seed, case, model) in cases.take(seeds.count()) {
         let Some(walk) = tally.judge(reference, &case, seed).await else { continue };
         let (model, walk) = if shrinks { shrink::shrink(reference, model, walk).await } else { (model, walk) };

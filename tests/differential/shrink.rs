@@ -18,7 +18,7 @@ pub async fn shrink(reference: &Reference, mut model: Model, mut walk: Walk) -> 
         }
         position %= candidates.len();
         let (smaller, steps) = &candidates[position];
-        if let Some(case) = case_of(smaller, reference.dialect) {
+        if let Some(case) = case_of(smaller, reference) {
             attempts += 1;
             let again = reference.walk(&case, Plan::Given(steps)).await;
             if fails_alike(&walk.end, &again.end) {

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use futures_util::future::join_all;
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -161,8 +162,9 @@ impl State {
 
 async fn read(engine: &Engine, lists: Lists) -> Vec<Row> {
     let mut rows = Vec::new();
-    for &(label, kind, path, parents) in lists {
-        for mut json in engine.rows(path).await {
+    let pages = join_all(lists.iter().map(|(_, _, path, _)| engine.rows(path))).await;
+    for (&(label, kind, _, parents), page) in lists.iter().zip(pages) {
+        for mut json in page {
             let parent = parents.iter().find_map(|&field| json[field].as_str()).map(String::from);
             // A start timer that was fired early and failed: Flowable counts its retry from when it was first due.
             if kind != Kind::Job && parent.is_none() && json["exceptionMessage"].is_string() {

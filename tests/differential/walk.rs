@@ -1,16 +1,14 @@
 //! Takes a case through a series of steps, random or given.
 
-use std::sync::Arc;
-
 use flowshift_engine::Dialect;
 use flowshift_runtime::Surroundings;
-use flowshift_runtime::calls::{Bindings, Calls};
 use flowshift_runtime::registry::Profile;
 
 use crate::case::Case;
 use crate::choose::Chooser;
 use crate::engine::Engine;
 use crate::pair::{End, Pair};
+use crate::site::Site;
 use crate::state::{Kind, State};
 use crate::step::Step;
 
@@ -37,24 +35,25 @@ pub struct Walk {
 pub struct Reference {
     pub flowable: Engine,
     pub dialect: Dialect,
+    pub site: Site,
 }
 
 impl Reference {
     pub async fn walk(&self, case: &Case, plan: Plan<'_>) -> Walk {
-        // As a gateway with no bindings and no allowed hosts has it.
-        let calls = Arc::new(Calls::new(Bindings::default(), [], None, |_| None).unwrap());
-        let surroundings = Surroundings { outside: Some(calls), ..Surroundings::default() };
+        // An earlier walk may have stopped between the two engines' requests.
+        _ = self.site.compare_requests();
+        let surroundings = Surroundings { outside: Some(self.site.calls.clone()), ..Surroundings::default() };
         let native = Engine::native(Profile { dialect: self.dialect, ..Profile::default() }, surroundings);
         let mut pair = Pair::new(self.flowable.clone(), native.await, case.has_parallel_loops).await;
         let mut walk = Walk { steps: Vec::new(), refused: 0, has_parted: false, end: End::Same };
-        if let Err(end) = run(&mut pair, case, plan, &mut walk).await {
+        if let Err(end) = run(&mut pair, &self.site, case, plan, &mut walk).await {
             walk.end = end;
         }
         walk
     }
 }
 
-async fn run(pair: &mut Pair, case: &Case, plan: Plan<'_>, walk: &mut Walk) -> Result<(), End> {
+async fn run(pair: &mut Pair, site: &Site, case: &Case, plan: Plan<'_>, walk: &mut Walk) -> Result<(), End> {
     let Walk { steps, refused, has_parted, .. } = walk;
     for file in &case.files {
         if !pair.deploy(file).await? {
@@ -76,7 +75,7 @@ async fn run(pair: &mut Pair, case: &Case, plan: Plan<'_>, walk: &mut Walk) -> R
                 *has_parted = true;
                 return Ok(());
             }
-            taken => drop(taken?),
+            taken => taken.and_then(|_| site.compare_requests())?,
         }
     }
     pair.finish().await

@@ -123,7 +123,7 @@ async fn flowable(version: Version) -> (Engine, MutexGuard<'static, Option<Flowa
         (_, None) => {
             let builder = Flowable::builder(version).zone(ZONE).property("flowable.async-executor-activate", "false");
             let builder = builder.property("flowable.history-level", "full").property("logging.level.root", "off");
-            server.insert(builder.start().await).client()
+            server.insert(builder.property("reference.fixed-login", "true").start().await).client()
         }
     };
     (Engine::Flowable(client), server)

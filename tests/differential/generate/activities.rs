@@ -1,7 +1,7 @@
 //! Tasks, sub-processes and call activities, with their settings.
 
 use super::Feature::*;
-use super::{Generator, MAX_DEPTH, MAX_PROCESSES};
+use super::{Generator, MAX_DEPTH, MAX_PROCESSES, SITE};
 use crate::model::Node;
 
 const TASK_SETTINGS: &[&[&str]] = &[
@@ -40,15 +40,28 @@ const MAPPINGS: &[&[&str]] = &[
     &[r#"<flowable:out source="log" target="log"/>"#, r#"<flowable:out sourceExpression="${!a}" target="taken"/>"#],
 ];
 
+/// Each as `name=value`. The texts of exceptions and the spelling of response headers are known to differ.
+const HTTP_FIELDS: &[&[&str]] = &[
+    &["requestHeaders=X-Order: ${n}", "requestHeaders=Content-Type: application/json"],
+    &["requestBody={'who': '${who}'}"],
+    &["responseVariableName=result", "resultVariablePrefix=call"],
+    &["saveResponseVariableAsJson=true", "saveResponseVariableAsJson=${a}"],
+    &["saveResponseParametersTransient=true"],
+    &["saveRequestVariables=true"],
+    &["handleStatusCodes=4XX", "handleStatusCodes=404, 500"],
+    &["failStatusCodes=5XX", "failStatusCodes=404"],
+];
+
 impl Generator {
     pub fn activity(&mut self, depth: usize) -> Node {
         let kind = self
-            .pick_feature(&[SubProcess, SubProcess, Call, Automatic, Automatic, External])
+            .pick_feature(&[SubProcess, SubProcess, Call, Automatic, Automatic, External, Http])
             .filter(|_| self.chance(55));
         let mut node = match kind {
             Some(SubProcess) if depth < MAX_DEPTH => self.node("subProcess"),
             Some(Call) if self.process + 1 < MAX_PROCESSES => self.call_activity(),
             Some(Automatic) => self.automatic_task(),
+            Some(Http) => self.http_task(),
             Some(External) => {
                 let mut task = self.node("serviceTask");
                 task.attributes.push(r#"flowable:type="external-worker" flowable:topic="work""#.into());
@@ -112,6 +125,18 @@ impl Generator {
             ]);
             task.attributes.push(format!(r#"scriptFormat="{format}" flowable:resultVariable="result""#));
             task.children.push(format!("<script>{script}</script>"));
+        }
+        task
+    }
+
+    fn http_task(&mut self) -> Node {
+        let mut task = self.node("serviceTask");
+        task.attributes.push(r#"flowable:type="http""#.into());
+        let method = format!("requestMethod={}", self.pick(&["GET", "POST", "POST", "PUT", "DELETE"]));
+        let path = self.pick(&["200", "201?n=${n}", "404", "500", "${a ? 200 : 404}"]);
+        for field in [method, format!("requestUrl=http://{SITE}/{path}")].into_iter().chain(self.some_of(HTTP_FIELDS)) {
+            let (name, value) = field.split_once('=').unwrap();
+            task.extensions.push(format!(r#"<flowable:field name="{name}" expression="{value}"/>"#));
         }
         task
     }

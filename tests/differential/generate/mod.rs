@@ -38,16 +38,20 @@ enum Feature {
     External,
     TaskSettings,
     Data,
+    Http,
 }
 
 use Feature::*;
 
 #[rustfmt::skip]
-const FEATURES: [Feature; 27] = [
+const FEATURES: [Feature; 28] = [
     Exclusive, Parallel, Inclusive, EventGateway, Unstructured, Loop, SubProcess, EventSubProcess, Call, MultiInstance,
     Boundary, Timer, Message, Signal, Error, Terminate, Async, Listener, Skip, Automatic, Failure, External,
-    TaskSettings, Data, AsyncLeave, Escalation, Conditional,
+    TaskSettings, Data, AsyncLeave, Escalation, Conditional, Http,
 ];
+
+/// Stands for the host that HTTP tasks call.
+pub const SITE: &str = "site.invalid";
 
 const MAX_PROCESSES: usize = 3;
 const MAX_DEPTH: usize = 3;

@@ -1,6 +1,7 @@
 //! Combinations of supported parts that the engine does not run as Flowable does.
 
 use std::collections::HashSet;
+use std::iter::successors;
 
 use super::{Code, Definition, Findings, Handler, Node, NodeIndex, NodeKind, Scope, Trigger};
 use crate::expr::Expression;
@@ -29,6 +30,7 @@ fn combinations(definition: &Definition, node: &Node) -> impl IntoIterator<Item 
         (has_incoming && matches!(kind, NodeKind::Start(_) | NodeKind::Boundary(_)), "a flow into this kind of event"),
         (node.activity.asynchronous_leave && kind.is_gateway(), "flowable:asyncLeave on a gateway"),
         (races_conditions(definition, node), "an event-based gateway with two conditional events"),
+        (can_be_cancelled_by_condition(definition, node), "a conditional event that another one can cancel"),
         (repeats_signal(definition, node.boundaries.iter().copied()), "a second boundary event for the same signal"),
         (
             matches!(kind, NodeKind::EventGateway)
@@ -116,4 +118,32 @@ fn races_conditions(definition: &Definition, node: &Node) -> bool {
     let triggers = node.outgoing.iter().filter_map(|&flow| definition[definition[flow].target].kind.trigger());
     let conditions = triggers.filter(|trigger| matches!(trigger, Trigger::Condition(_)));
     matches!(node.kind, NodeKind::EventGateway) && conditions.count() > 1
+}
+
+/// Flowable goes on to fire a conditional event that an earlier one has just cancelled, in a scope that is gone.
+fn can_be_cancelled_by_condition(definition: &Definition, node: &Node) -> bool {
+    let is_conditional = |event: &Node| matches!(event.kind.trigger(), Some(Trigger::Condition(_)));
+    if !is_conditional(node) {
+        return false;
+    }
+    let (host, scope) = match &node.kind {
+        NodeKind::Boundary(boundary) => (Some(boundary.attached_to), node.parent),
+        // The start events of one scope are fired in the model's order, and wait in no execution.
+        NodeKind::Start(_) => match node.parent.and_then(|handler| definition[handler].parent) {
+            Some(owner) => (Some(owner), definition[owner].parent),
+            None => return false,
+        },
+        _ => (None, node.parent),
+    };
+    let around: Vec<_> = successors(scope, |&owner| definition[owner].parent).collect();
+    let boundaries = host.iter().chain(&around).flat_map(|&activity| &definition[activity].boundaries);
+    let scopes = around.iter().map(|&owner| &definition[owner].scope).chain([&definition.root]);
+    let starts = scopes.flat_map(|scope| &scope.event_sub_processes).flat_map(|&it| &definition[it].scope.starts);
+    boundaries.chain(starts).map(|&event| &definition[event]).any(|rival| {
+        let interrupts = match &rival.kind {
+            NodeKind::Boundary(boundary) => boundary.interrupting,
+            kind => matches!(kind, NodeKind::Start(start) if start.interrupting),
+        };
+        interrupts && is_conditional(rival) && rival.id != node.id
+    })
 }
