@@ -36,9 +36,14 @@ pub struct FileUser {
 /// The file's values for flags, by the flag's name.
 type Defaults = BTreeMap<String, Vec<String>>;
 
-pub fn parse<Cli: Parser>() -> anyhow::Result<(Cli, File)> {
+/// The command line, with `--config`.
+pub fn command<Cli: Parser>() -> Command {
     let config = Arg::new("config").long("config").global(true).value_name("FILE").value_parser(value_parser!(PathBuf));
-    let command = Cli::command().arg(config.help("A TOML file whose keys are these flags").help_heading(None));
+    Cli::command().arg(config.help("A TOML file whose keys are these flags").help_heading(None))
+}
+
+pub fn parse<Cli: Parser>() -> anyhow::Result<(Cli, File)> {
+    let command = command::<Cli>();
     let (defaults, file) = match config_path(env::args_os()) {
         Some(path) => read(&path, &command).with_context(|| format!("cannot use {}", path.display()))?,
         None => Default::default(),

@@ -8,6 +8,7 @@ mod gateway;
 mod logging;
 mod metrics;
 mod random;
+mod secret_file;
 mod threads;
 
 use std::process::ExitCode;

@@ -8,12 +8,11 @@ use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use http::StatusCode;
-use http::header::{AUTHORIZATION, CONTENT_TYPE, WWW_AUTHENTICATE};
+use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use tokio_util::sync::CancellationToken;
 
 use super::{Failure, retirement, routes};
 use crate::gateway::Gateway;
-use crate::metrics::render_state;
 
 /// `more` is guarded by the token too. `stopping` makes the gateway unready.
 pub fn router(gateway: Arc<Gateway>, more: Router, token: &str, stopping: CancellationToken) -> Router {
@@ -51,9 +50,6 @@ fn readiness(gateway: &Gateway, stopping: &CancellationToken) -> (StatusCode, &'
     }
 }
 
-async fn metrics(State(gateway): State<Arc<Gateway>>) -> Result<impl IntoResponse, Failure> {
-    let mut text = String::new();
-    gateway.metrics.render(&mut text)?;
-    render_state(&gateway, &mut text).await?;
-    Ok(([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
+async fn metrics(State(gateway): State<Arc<Gateway>>) -> Response {
+    gateway.metrics.page(&gateway.native.runtime, &gateway.native.health, gateway.front.as_ref()).await
 }

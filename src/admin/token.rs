@@ -1,14 +1,8 @@
 //! The bearer token of the admin API. When none is set, `serve` makes one, in a file that the other commands find.
 
-use std::fs::{self, DirBuilder, OpenOptions};
-use std::io::{ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
-use std::path::PathBuf;
-use std::process;
+use crate::secret_file::SecretFile;
 
-use anyhow::Context;
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+const FILE: SecretFile = SecretFile { name: "admin-token", variable: "FLOWSHIFT_ADMIN_TOKEN" };
 
 #[derive(clap::Args)]
 pub struct TokenArgs {
@@ -19,50 +13,10 @@ pub struct TokenArgs {
 
 impl TokenArgs {
     pub fn find(&self) -> anyhow::Result<String> {
-        if let Some(token) = &self.admin_token {
-            return Ok(token.clone());
-        }
-        let path = path()?;
-        let token = fs::read_to_string(&path)
-            .with_context(|| format!("FLOWSHIFT_ADMIN_TOKEN is not set, and {} cannot be read", path.display()))?;
-        anyhow::ensure!(
-            !token.trim().is_empty(),
-            "{} is empty: delete it, or set FLOWSHIFT_ADMIN_TOKEN",
-            path.display()
-        );
-        Ok(token.trim().to_owned())
+        self.admin_token.clone().map_or_else(|| FILE.read(), Ok)
     }
 
     pub fn find_or_create(&self) -> anyhow::Result<String> {
-        if self.admin_token.is_none() {
-            let path = path()?;
-            create(&path).with_context(|| {
-                format!("FLOWSHIFT_ADMIN_TOKEN is not set, and {} cannot be written", path.display())
-            })?;
-        }
-        self.find()
-    }
-}
-
-fn path() -> anyhow::Result<PathBuf> {
-    let folder = crate::config::state_folder();
-    Ok(folder.context("there is no home folder for the admin token: set FLOWSHIFT_ADMIN_TOKEN")?.join("admin-token"))
-}
-
-/// Linked into place whole, so that gateways that start together agree on one token.
-fn create(path: &std::path::Path) -> anyhow::Result<()> {
-    if path.exists() {
-        return Ok(());
-    }
-    DirBuilder::new().recursive(true).mode(0o700).create(path.with_file_name(""))?;
-    let secret = crate::random::secret::<32>()?;
-    let draft = path.with_extension(process::id().to_string());
-    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&draft)?;
-    writeln!(file, "{}", BASE64_URL_SAFE_NO_PAD.encode(secret))?;
-    let linked = fs::hard_link(&draft, path);
-    fs::remove_file(draft)?;
-    match linked {
-        Err(error) if error.kind() == ErrorKind::AlreadyExists => Ok(()),
-        linked => Ok(linked?),
+        self.admin_token.clone().map_or_else(|| FILE.read_or_create(), Ok)
     }
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use flowshift_runtime::Surroundings;
+use flowshift_runtime::archive::has_archive;
 use flowshift_runtime::store::{Durability, FORMAT_VERSION, Piece, RedisStore, Store};
 
 use super::Verdict;
@@ -36,6 +37,9 @@ pub async fn back_up(args: Args) -> anyhow::Result<Verdict> {
         return Err(failure);
     }
     println!("Saved the store to {}.", args.file.display());
+    if has_archive(&store).await? {
+        println!("Its archive is not in that file: back up the archive's database before anything runs again.");
+    }
     Ok(Verdict::AllWell)
 }
 
@@ -54,6 +58,9 @@ pub async fn restore(args: Args) -> anyhow::Result<Verdict> {
     // Opening upgrades an older format.
     args.store.open(&args.redis, Surroundings::default()).await?;
     println!("Restored the store from {}.", args.file.display());
+    if has_archive(&RedisStore::existing(&args.redis, args.store.durability).await?).await? {
+        println!("It has an archive: restore the archive's database from the same moment, and run `flowshift doctor`.");
+    }
     Ok(Verdict::AllWell)
 }
 

@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use flowshift_flowable::Upstream;
 use flowshift_runtime::store::{Durability, RedisStore, Store, StoreError};
-use flowshift_runtime::{Runtime, Surroundings};
+use flowshift_runtime::{Error, Runtime, Surroundings};
 use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
 use serde::Serialize;
 
 use super::connect::{RedisArgs, UpstreamArgs};
+use super::history::ArchiveArgs;
 use super::{Verdict, print};
 
 /// Past this many, faults are only counted.
@@ -29,6 +30,8 @@ pub struct Args {
     upstream: Option<String>,
     #[command(flatten)]
     upstream_login: UpstreamArgs,
+    #[command(flatten)]
+    archive: ArchiveArgs,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -38,6 +41,8 @@ pub struct Args {
 #[serde(rename_all = "camelCase")]
 struct Diagnosis {
     call_trees: usize,
+    /// `None` if there is no archive, or it could not be read.
+    archived_trees: Option<usize>,
     memory_used: f64,
     fault_count: usize,
     faults: Vec<String>,
@@ -66,7 +71,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         store.format().await? == flowshift_runtime::store::FORMAT_VERSION,
         "the store has an older format: `flowshift serve` upgrades it when it starts"
     );
-    let runtime = Runtime::open(store.clone(), Surroundings::default()).await?;
+    let runtime = Runtime::open(store.clone(), args.archive.added_to(Surroundings::default())?).await?;
     diagnosis.memory_used = store.fullness().await?;
     if diagnosis.memory_used >= crate::gateway::NEARLY_FULL {
         diagnosis.fault("Redis is nearly full, so no instance starts natively");
@@ -81,16 +86,21 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         faults.into_iter().flatten().for_each(|fault| diagnosis.fault(fault));
     }
     runtime.audit_indexes(|fault| diagnosis.fault(fault)).await?;
+    match runtime.audit_archive(|fault| diagnosis.fault(fault)).await {
+        Err(fault @ Error::Archive(_)) => diagnosis.fault(fault),
+        count => diagnosis.archived_trees = count?,
+    }
 
     print(|out| {
         if args.json {
             return writeln!(out, "{:#}", serde_json::json!(diagnosis));
         }
         diagnosis.faults.iter().try_for_each(|fault| writeln!(out, "{fault}"))?;
-        let Diagnosis { call_trees, memory_used, fault_count, .. } = diagnosis;
+        let Diagnosis { call_trees, archived_trees, memory_used, fault_count, .. } = diagnosis;
+        let archived = archived_trees.map(|count| format!(", and {count} in the archive")).unwrap_or_default();
         writeln!(
             out,
-            "Call trees checked: {call_trees}. Memory used: {:.0}%. Faults: {fault_count}.",
+            "Call trees checked: {call_trees}{archived}. Memory used: {:.0}%. Faults: {fault_count}.",
             memory_used * 100.0
         )
     })?;

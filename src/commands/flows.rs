@@ -13,11 +13,15 @@ use flowshift_runtime::callbacks::{CallbackSettings, Webhook};
 use flowshift_runtime::registry::Origin;
 
 use super::model_files::visible_entries;
+use crate::secret_file::{self, SecretFile};
+
+const SECRET: SecretFile = SecretFile { name: "callback-secret", variable: "FLOWSHIFT_CALLBACK_SECRET" };
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Callbacks of JSON flows")]
 pub struct CallbackArgs {
     /// Signs callbacks and alerts with HMAC-SHA256. Prefer the variable: other users can see a command line
+    /// [default: generated into ~/.local/state/flowshift/callback-secret]
     #[arg(long, value_name = "SECRET")]
     callback_secret: Option<String>,
 
@@ -36,7 +40,12 @@ impl CallbackArgs {
         // Not left to clap, whose error would show the URL with any token in it.
         let webhook = |url| Webhook::parse(url).context("--alert-url must be an http or https URL with no login");
         let alerts = self.alert_url.as_deref().map(webhook).transpose()?;
-        Ok(CallbackSettings::new(self.callback_secret.as_deref(), alerts, self.callback_concurrency))
+        let secret = self.callback_secret.clone().map_or_else(|| SECRET.read_or_create(), Ok).or_else(|error| {
+            // Most deployments have no callbacks, and need no home folder for their sake.
+            tracing::warn!("no receiver will be able to verify a callback's signature: {error:#}");
+            secret_file::generate()
+        })?;
+        Ok(CallbackSettings::new(&secret, alerts, self.callback_concurrency))
     }
 }
 

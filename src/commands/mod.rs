@@ -3,6 +3,7 @@
 mod backup;
 mod calls;
 mod check;
+mod completions;
 mod connect;
 mod dead_letters;
 mod doctor;
@@ -10,6 +11,7 @@ mod engine;
 mod evidence;
 mod flows;
 mod hash_password;
+mod history;
 mod import;
 mod limits;
 mod model_files;
@@ -70,6 +72,8 @@ pub enum Command {
     Restore(backup::Args),
     /// Hash the password on standard input, for a [[user]] table of the configuration file
     HashPassword,
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Args),
 }
 
 /// How a command that could run has ended.
@@ -99,6 +103,7 @@ impl Command {
             Self::Restore(args) => backup::restore(args).await,
             Self::DeadLetters(args) => dead_letters::run(args).await,
             Self::HashPassword => hash_password::run(),
+            Self::Completions(args) => completions::run(&args),
             Self::Report(args) => report::run(args).await,
             Self::Evidence(args) => evidence::run(args).await,
             Self::Replay(args) => replay::run(*args).await,

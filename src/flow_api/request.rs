@@ -7,7 +7,7 @@ use bytes::Bytes;
 use flowshift_engine::flow::{FLOW_ID, NEXT_STEP};
 use flowshift_engine::{Error as EngineError, Name};
 use flowshift_runtime::flows::{Actor, Flow, Input};
-use flowshift_runtime::{Error, Runtime};
+use flowshift_runtime::{Error, Runtime, Trace};
 use http::HeaderMap;
 use http::request::Parts;
 
@@ -100,10 +100,7 @@ impl<'a> Request<'a> {
             return bad("An Idempotency-Key must be ASCII text that is not empty");
         }
         input.idempotency_key = key.flatten().map(Name::from);
-        let header = |name| self.headers.get(name).and_then(|value| value.to_str().ok());
-        if let Some(parent) = header("traceparent") {
-            input.continue_trace(parent, header("tracestate"));
-        }
+        Trace::of(self.headers).inspect(|trace| input.continue_trace(trace));
         Ok(input)
     }
 

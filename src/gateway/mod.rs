@@ -11,11 +11,13 @@ mod native;
 mod reply;
 mod server;
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Instant;
 
 use flowshift_flowable::route::Resource;
 use flowshift_flowable::upstream::Body;
+use flowshift_runtime::Trace;
 use http::{Method, Request, Response};
 use hyper::body::Incoming;
 
@@ -49,10 +51,16 @@ impl Gateway {
         let operation = is_flow.then(|| flow_api::find(call.head.uri.path())).flatten();
         let (method, route) = (call.head.method.clone(), operation.map_or(call.template(), |(_, path)| path));
         let light = |response| Reply::whole(Engine::Light, response);
-        let handled = match &self.front {
-            _ if is_flow => Box::pin(self.flows.answer(&self.native, &mut call)).await.map(light),
-            Some(front) => front.handle(&mut call).await,
-            None => self.native.answer(&mut call).await.map(light),
+        let trace = Trace::of(&call.head.headers);
+        let handled = {
+            let handling = pin!(async {
+                match &self.front {
+                    _ if is_flow => Box::pin(self.flows.answer(&self.native, &mut call)).await.map(light),
+                    Some(front) => front.handle(&mut call).await,
+                    None => self.native.answer(&mut call).await.map(light),
+                }
+            });
+            Trace::around(trace.clone(), handling).await
         };
         let is_read = || method == Method::GET || call.route.is_ok() && !call.is_write();
         let reply = handled.unwrap_or_else(Reply::from).within_budget(is_read, self.native.settings.largest_body);
@@ -66,7 +74,8 @@ impl Gateway {
         if is_start && engine == Engine::Flowable && status.is_success() {
             self.metrics.instance(engine, "started");
         }
-        tracing::debug!(engine = engine.name(), %method, route, status = status.as_u16(), ?took, "request");
+        let trace = trace.as_ref().map(Trace::id);
+        tracing::debug!(engine = engine.name(), %method, route, status = status.as_u16(), ?took, trace, "request");
         reply.into_response()
     }
 }

@@ -1,12 +1,18 @@
 //! Prometheus metrics. Every label's values come from a fixed set or from deployed models, never from clients.
 
-mod state;
+mod calls;
+mod front;
+mod store;
 mod transitions;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
+use axum::response::{IntoResponse, Response};
+use flowshift_runtime::{Runtime, Surroundings};
+use http::header::CONTENT_TYPE;
 use http::{Method, StatusCode};
 use parking_lot::Mutex;
 use prometheus_client::encoding::{EncodeLabelSet, text};
@@ -15,9 +21,9 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::Registry;
 
-pub use self::state::render_state;
+use self::calls::{Calls, Timed};
 use self::transitions::StepLabels;
-use crate::gateway::Engine;
+use crate::gateway::{Engine, Front, Health};
 
 type Histograms<Labels> = Family<Labels, Histogram, fn() -> Histogram>;
 
@@ -28,6 +34,7 @@ pub struct Metrics {
     latency: Histograms<RouteLabels>,
     instances: Family<InstanceLabels, Counter>,
     steps: Histograms<StepLabels>,
+    calls: Calls,
     /// How often a step had no series yet.
     unknown_steps: AtomicU64,
     /// Calls of endpoints that only Flowable serves.
@@ -66,10 +73,9 @@ pub struct Tally {
 
 impl Default for Metrics {
     fn default() -> Self {
-        let (requests, instances) = (Family::default(), Family::default());
-        // From 0.25 ms to 8 s, and from 10 ms to a month.
-        let latency: Histograms<_> =
-            Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.00025, 2.0, 16)));
+        let (requests, instances) = (Family::default(), Family::<_, Counter>::default());
+        let latency = latencies();
+        // From 10 ms to a month.
         let steps: Histograms<_> = Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.01, 4.0, 15)));
         let mut registry = Registry::default();
         registry.register("flow_requests", "Requests, by the engine that answered", requests.clone());
@@ -78,7 +84,14 @@ impl Default for Metrics {
         registry.register("flow_step_duration_seconds", "Time that instances waited at an element", steps.clone());
         let shed = Counter::default();
         registry.register("flow_shed_requests", "Requests turned away under overload", shed.clone());
+        // Prometheus sees no increase in a series that begins at 1.
+        for engine in [Engine::Flowable, Engine::Light].map(Engine::name) {
+            for status in ["started", "completed", "cancelled"] {
+                instances.get_or_create(&InstanceLabels { engine, status }).inc_by(0);
+            }
+        }
         Self {
+            calls: Calls::new(&mut registry),
             registry,
             shed,
             requests,
@@ -93,6 +106,12 @@ impl Default for Metrics {
 }
 
 impl Metrics {
+    /// Has the runtime that will be opened in these surroundings report here.
+    pub fn watch(self: &Arc<Self>, surroundings: Surroundings) -> Surroundings {
+        let outside = surroundings.outside.map(|outside| Arc::new(Timed { outside, metrics: self.clone() }) as _);
+        Surroundings { observer: Some(self.clone()), outside, ..surroundings }
+    }
+
     pub fn request(&self, engine: Engine, route: &'static str, method: &Method, status: StatusCode, took: Duration) {
         let [calls, failures, micros] = &self.tallies[engine as usize];
         calls.fetch_add(1, Relaxed);
@@ -122,8 +141,22 @@ impl Metrics {
         Tally { calls, failures, micros }
     }
 
-    pub fn render(&self, out: &mut String) -> std::fmt::Result {
-        text::encode_registry(out, &self.registry)
+    /// The answer to a scrape.
+    pub async fn page(&self, runtime: &Runtime, health: &Health, front: Option<&Front>) -> Response {
+        let (mut page, mut now) = (String::new(), Registry::default());
+        let errors = Family::<[(&str, &str); 1], Counter>::default();
+        for engine in [Engine::Flowable, Engine::Light, Engine::Merged] {
+            errors.get_or_create(&[("engine", engine.name())]).inc_by(self.tally(engine).failures);
+        }
+        now.register("flow_request_errors", "Requests that were answered with a 5xx", errors);
+        store::register(&mut now, runtime, health).await;
+        front.inspect(|front| front::register(&mut now, front));
+        match text::encode_registry(&mut page, &self.registry).and_then(|()| text::encode(&mut page, &now)) {
+            Ok(()) => {
+                ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], page).into_response()
+            }
+            Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
+        }
     }
 }
 
@@ -140,6 +173,11 @@ impl Tally {
     pub fn mean_seconds(self) -> f64 {
         self.micros as f64 / 1e6 / self.calls.max(1) as f64
     }
+}
+
+/// From 0.25 ms to 8 s.
+fn latencies<Labels: Clone + Eq + std::hash::Hash>() -> Histograms<Labels> {
+    Family::new_with_constructor(|| Histogram::new(exponential_buckets(0.00025, 2.0, 16)))
 }
 
 /// A name as a label's value. The encoder writes values as they are.

@@ -53,6 +53,18 @@ pub fn head_commit(place: Place, head: &Head, past: &[Past], sweep: Sweep) -> Co
     }
 }
 
+/// A commit that takes a finished tree out of the store. The caller takes it out of the indexes.
+pub fn sweeping_commit(place: Place, snapshot: &Snapshot) -> Commit {
+    let head = Head { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None };
+    let mut commit = head_commit(place, &head, &[], Sweep::Past);
+    // The owner record of a tree that was handed over stays, or Flowable's original would answer for its ids again.
+    match snapshot.aliases.is_empty() && snapshot.note.is_empty() {
+        true => (commit.sweep, commit.put, commit.entry) = (Sweep::Everything, Vec::new(), Vec::new()),
+        false => commit.put.push(owner_field(&snapshot.owner, &snapshot.note)),
+    }
+    commit
+}
+
 pub fn owner_field(owner: &Owner, note: &[u8]) -> Field {
     (OWNER.to_vec(), encode(&(owner, note)))
 }
@@ -122,7 +134,7 @@ impl TableVisitorMut for Loader<'_> {
 
 pub fn journal(entries: &[Vec<u8>]) -> Result<Vec<Past>, StoreError> {
     let mut journal = Vec::new();
-    for entry in entries {
+    for entry in entries.iter().filter(|entry| !entry.is_empty()) {
         let entry: Entry<Vec<Past>> = decode(entry, "a journal entry")?;
         if entry.restarts {
             journal.clear();

@@ -8,6 +8,11 @@ pub enum Error {
     #[error(transparent)]
     Store(#[from] StoreError),
     /// Nothing was done.
+    #[error("the archive cannot be used: {0}")]
+    Archive(String),
+    #[error("the archive did not confirm a write, which may or may not have been stored: {0}")]
+    ArchiveUnconfirmed(String),
+    /// Nothing was done.
     #[error("the instance is busy with another request, and did not come free in time")]
     Busy,
     /// Nothing was done.
@@ -20,6 +25,12 @@ pub enum Error {
 impl Error {
     /// Whether the runtime, not the request, is at fault, and neither stored nor called anything.
     pub fn left_no_trace(&self) -> bool {
-        matches!(self, Self::Store(StoreError::Unavailable(_) | StoreError::Unusable(_)) | Self::Busy | Self::NotOwned)
+        matches!(
+            self,
+            Self::Store(StoreError::Unavailable(_) | StoreError::Unusable(_))
+                | Self::Archive(_)
+                | Self::Busy
+                | Self::NotOwned
+        )
     }
 }

@@ -1,5 +1,6 @@
 //! Loads, applies and commits transitions, on Redis or in memory.
 
+pub mod archive;
 mod audit;
 mod blockers;
 pub mod callbacks;
@@ -14,6 +15,7 @@ pub mod flows;
 pub mod handover;
 pub mod index;
 pub mod library;
+mod observer;
 pub mod query;
 pub mod registry;
 mod repository;
@@ -23,6 +25,7 @@ mod snapshot;
 mod start_timers;
 pub mod store;
 mod stream;
+mod trace;
 mod transition;
 mod trees;
 mod turns;
@@ -33,9 +36,11 @@ pub use blockers::Tie;
 pub use catalog::REGISTRY_POLL;
 pub use directory::stable_hash;
 pub use error::Error;
+pub use observer::Observer;
 pub use repository::is_model_file;
 pub use runtime::{Clock, Runtime, Surroundings};
 pub use signals::Signal;
 pub use snapshot::{Owner, Snapshot};
 pub use start_timers::{NextStart, StartTimer};
-pub use transition::{Applied, Observer};
+pub use trace::Trace;
+pub use transition::Applied;

@@ -9,6 +9,7 @@ use flowshift_engine::{Limits, Name, TreeId};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use crate::archive::Archiving;
 use crate::catalog::Catalog;
 use crate::confinement::Confinement;
 use crate::registry::Change;
@@ -33,6 +34,7 @@ pub struct Surroundings {
     pub observer: Option<Arc<dyn Observer>>,
     /// How many transitions each shard's history stream keeps. With none, they are not published.
     pub stream_length: u32,
+    pub archiving: Archiving,
 }
 
 impl Default for Surroundings {
@@ -46,6 +48,7 @@ impl Default for Surroundings {
             limits: Limits::default(),
             observer: None,
             stream_length: 0,
+            archiving: Archiving::default(),
         }
     }
 }

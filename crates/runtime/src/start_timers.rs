@@ -115,7 +115,7 @@ impl Runtime {
         let start = Command::Start(Start { definition: definition.id.clone(), tenant, event, ..Start::default() });
         // Flowable lets the firings of a suspended definition pass.
         let is_settled = definition.suspended || self.read(tree).await?.exists();
-        let started = if is_settled { Ok(None) } else { self.create_as(tree, start, None).await };
+        let started = if is_settled { Ok(None) } else { self.create_once(tree, start, None).await };
         match &started {
             Ok(_) => {
                 let following =

@@ -13,6 +13,7 @@ use crate::admin::TokenArgs;
 use crate::commands::connect::{RedisArgs, UpstreamArgs, zone_name};
 use crate::commands::engine::EngineArgs;
 use crate::commands::flows::CallbackArgs;
+use crate::commands::history::HistoryArgs;
 use crate::commands::serve_shadow;
 use crate::gateway::{BreakerSettings, CallerName, FrontSettings, NativeSettings, ServerSettings, tls_acceptor};
 
@@ -66,6 +67,8 @@ pub struct Args {
     pub engine: EngineArgs,
     #[command(flatten)]
     pub callbacks: CallbackArgs,
+    #[command(flatten)]
+    pub history: HistoryArgs,
 }
 
 #[derive(clap::Args)]

@@ -22,7 +22,8 @@ use crate::metrics::Metrics;
 
 pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Option<Shadowing>)> {
     let metrics = Arc::new(Metrics::default());
-    let mut surroundings = Surroundings { observer: Some(metrics.clone()), ..args.engine.surroundings()? };
+    ensure!(args.redis.is_some() || !args.history.archive.is_given(), "--archive needs --redis URL");
+    let mut surroundings = metrics.watch(args.history.archive.added_to(args.engine.surroundings()?)?);
     let witness = Witness::watch(&mut surroundings);
     let Some(url) = &args.upstream else {
         let (native, roles) = alone(args, file, surroundings).await?;

@@ -12,7 +12,7 @@ use tokio::net::{TcpListener, TcpSocket, lookup_host};
 
 pub use self::args::Args;
 use super::shutdown::Shutdown;
-use super::{Verdict, flows, serve_shadow};
+use super::{Verdict, flows, serve_shadow, worker};
 use crate::{admin, config, gateway};
 
 const BACKLOG: u32 = 4096;
@@ -25,6 +25,7 @@ pub async fn run(args: Args, file: config::File) -> anyhow::Result<Verdict> {
     let admin_listener = bind("--admin", args.admin.trim_start_matches("http://").trim_end_matches('/')).await?;
     let (gateway, shadowing) = assemble::gateway(&args, &file).await?;
     let gateway = Arc::new(gateway);
+    let housekeeping = args.history.attach(&gateway.native.runtime).await?;
     if let Some(folder) = &args.flows {
         anyhow::ensure!(args.redis.is_some(), "--flows needs --redis URL");
         flows::load_folder(&gateway.native.runtime, folder).await?;
@@ -52,7 +53,7 @@ pub async fn run(args: Args, file: config::File) -> anyhow::Result<Verdict> {
     let serving = tokio::spawn(gateway::serve(gateway.clone(), listener, settings, stop.clone()));
     let work = async {
         if runs_jobs {
-            tokio::join!(runtime.work(stop.clone()), runtime.deliver_callbacks(callbacks, stop));
+            worker::work(&runtime, callbacks, housekeeping, stop).await;
         }
         _ = serving.await;
         if let Some(shadowing) = shadowing {

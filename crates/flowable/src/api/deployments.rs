@@ -68,6 +68,8 @@ pub async fn delete(call: &Call<'_>) -> Answer {
         let delete = InstanceCommand::Delete { reason: Some("deleted deployment".into()) };
         change_instances(call, terms(Term::Definition), &|serial| Command::Instance(serial, delete.clone())).await?;
         change_instances(call, terms(Term::HistoricDefinition), &Command::Erase).await?;
+        let ids: Vec<Name> = definitions.iter().map(|definition| definition.id.clone()).collect();
+        call.runtime.erase_archived(&ids, call.user.as_ref()).await?;
     } else if has_instances(call, terms(Term::Definition)).await? {
         return Err(internal(format!("The deployment '{}' still has running process instances", deployment.id)));
     }

@@ -1,6 +1,6 @@
 //! One attempt at a job: lease, call, commit.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use flowshift_engine::definition::{NodeKind, Work};
@@ -23,6 +23,8 @@ const ALERT_TIMEOUT: Duration = Duration::from_secs(10);
 struct Lease<'a> {
     lane: &'a Lane,
     job: RowId,
+    /// The flow's id and the step, for the log.
+    place: (&'a str, &'a str),
     worker: Name,
 }
 
@@ -32,7 +34,8 @@ impl Lane {
         let gone = || EngineError::NotFound("The job is gone".into());
         let flow = self.runtime.flow_of(self.runtime.read(job.tree).await?, Vec::new()).await?.ok_or_else(gone)?;
         let row = flow.snapshot.jobs.get(job.serial).ok_or_else(gone)?;
-        let lease = Lease { lane: self, job, worker: self.runtime.new_id() };
+        let place = (flow.id.as_str(), row.element.as_deref().unwrap_or_default());
+        let lease = Lease { lane: self, job, place, worker: self.runtime.new_id() };
         if *self.topic == *ALERT_TOPIC {
             return lease.alert(&flow, row).await;
         }
@@ -88,12 +91,14 @@ impl Lease<'_> {
 
     /// The body of a 2xx answer, and whether the host seemed healthy. A refusal is the request's fault.
     async fn send(&self, message: Message, patience: Duration) -> (Result<Bytes, String>, bool) {
-        let Lane { runtime, settings, client, host, .. } = self.lane;
-        let outgoing = message.seal(self.job, runtime.now(), settings.signer.as_ref(), patience);
-        match timeout(patience, client.exchange(&outgoing))
-            .await
-            .unwrap_or_else(|_| Err(Failure::TimedOut(host.clone())))
-        {
+        let Lane { runtime, settings, client, host, topic } = self.lane;
+        let outgoing = message.seal(self.job, runtime.now(), &settings.signer, patience);
+        let began = Instant::now();
+        let answer = timeout(patience, client.exchange(&outgoing)).await;
+        let answer = answer.unwrap_or_else(|_| Err(Failure::TimedOut(host.clone())));
+        let succeeded = answer.as_ref().is_ok_and(|answer| answer.status().is_success());
+        self.lane.observe(|observer| observer.called_back(**topic == *ALERT_TOPIC, succeeded, began.elapsed()));
+        match answer {
             Ok(answer) if answer.status().is_success() => (Ok(answer.into_body()), true),
             Ok(answer) => {
                 let status = answer.status();
@@ -112,11 +117,10 @@ impl Lease<'_> {
             Err(Error::Engine(cause)) => self.commit(fail(format!("{message}; then: {cause}"), Severity::Stuck)).await,
             applied => applied,
         }?;
+        let ((instance, element), error) = (self.place, message);
         match applied.snapshot.jobs.get(job).filter(|row| row.retries > 0) {
-            Some(_) => tracing::debug!(job = %self.job, error = message, "a callback failed, and will be tried again"),
-            None => {
-                tracing::warn!(instance = %self.job.tree, job = %self.job, error = message, "a callback has failed for good")
-            }
+            Some(_) => tracing::debug!(instance, element, job = %self.job, error, "a callback will be tried again"),
+            None => tracing::warn!(instance, element, job = %self.job, error, "a callback has failed for good"),
         }
         Ok(())
     }

@@ -15,7 +15,7 @@ use super::breaker::Breaker;
 use crate::calls::Host;
 use crate::calls::client::Client;
 use crate::index::{Selection, Term};
-use crate::{Error, Runtime};
+use crate::{Error, Observer, Runtime};
 
 /// How often to look for retries that have come due, and for jobs that other processes committed.
 const POLL: Duration = Duration::from_millis(100);
@@ -39,6 +39,7 @@ impl Lane {
 
     pub async fn work(self: Arc<Self>, stop: CancellationToken) {
         let (mut calls, mut busy, mut breaker) = (JoinSet::new(), HashSet::new(), Breaker::default());
+        self.observe(|observer| observer.breaker_moved(&self.host, false));
         while !stop.is_cancelled() {
             let mut arrived = pin!(self.runtime.shared().offer_arrived.notified());
             arrived.as_mut().enable();
@@ -60,12 +61,17 @@ impl Lane {
                 let Ok((job, health)) = result else { continue };
                 busy.remove(&job);
                 if health.is_some_and(|is_healthy| breaker.record(is_healthy, Instant::now())) {
+                    self.observe(|observer| observer.breaker_moved(&self.host, breaker.is_open()));
                     let state = if breaker.is_open() { "opened" } else { "closed" };
                     tracing::warn!(host = %self.host, "the breaker of a callback host has {state}");
                 }
             }
         }
         while calls.join_next().await.is_some() {}
+    }
+
+    pub fn observe(&self, tell: impl FnOnce(&dyn Observer)) {
+        self.runtime.shared().surroundings.observer.as_deref().inspect(|observer| tell(*observer));
     }
 
     /// Some of the oldest due jobs. Workers choose among them at random, so that they seldom want the same.

@@ -14,8 +14,9 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use ring::hmac;
 use url::{Position, Url};
 
+use crate::Trace;
 use crate::calls::client::Outgoing;
-use crate::flows::{DeadLetter, Flow, TRACE, is_traceparent, variables_of};
+use crate::flows::{DeadLetter, Flow, TRACE, variables_of};
 
 /// All but RFC 3986's unreserved characters.
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
@@ -25,8 +26,7 @@ pub struct Message {
     url: Url,
     body: String,
     flow_id: String,
-    /// As [`TRACE`] has it.
-    trace: Option<Name>,
+    trace: Option<Trace>,
 }
 
 impl Message {
@@ -52,7 +52,7 @@ impl Message {
                 PlainMembers(variables),
             ),
         };
-        let trace = lookup(TRACE).and_then(|trace| trace.as_str().map(Name::from));
+        let trace = lookup(TRACE).and_then(|trace| trace.as_str().and_then(Trace::from_stored));
         let url = Url::parse(&url).map_err(|error| error.to_string())?;
         Ok(Self { method, url, body, flow_id: flow.id.clone(), trace })
     }
@@ -63,27 +63,20 @@ impl Message {
     }
 
     /// Adds the headers. The job's id is the idempotency key, and a flow that no request has traced is a trace itself.
-    pub fn seal(self, job: RowId, now: Timestamp, signer: Option<&hmac::Key>, patience: Duration) -> Outgoing {
+    pub fn seal(self, job: RowId, now: Timestamp, signer: &hmac::Key, patience: Duration) -> Outgoing {
         let key = job.to_string();
-        let trace = self.trace.as_deref().and_then(|trace| trace.split_once(' '));
-        let (span, trace) = (fastrand::u64(1..), trace.filter(|(parent, _)| is_traceparent(parent)));
-        let parent = match trace {
-            Some((parent, _)) => format!("{}{span:016x}{}", &parent[..36], &parent[52..]),
-            None => format!("00-{}-{span:016x}-01", job.tree.to_string().replace('-', "")),
-        };
-        let signature = signer.map(|signer| self.signature(signer, now.millis() / 1000, &key));
+        let signature = self.signature(signer, now.millis() / 1000, &key);
         let headers = [
             ("content-type", Some("application/json").filter(|_| !self.body.is_empty())),
             ("idempotency-key", Some(&key)),
             ("x-flow-id", Some(&self.flow_id)),
-            ("x-flow-signature", signature.as_deref()),
-            ("traceparent", Some(&parent)),
-            ("tracestate", trace.map(|(_, state)| state).filter(|state| !state.is_empty())),
+            ("x-flow-signature", Some(&signature)),
         ];
-        let headers: HeaderMap = headers
+        let mut headers: HeaderMap = headers
             .into_iter()
             .filter_map(|(name, value)| Some((name.parse().ok()?, HeaderValue::from_str(value?).ok()?)))
             .collect();
+        self.trace.unwrap_or_else(|| Trace::of_tree(job.tree)).pass_on(&mut headers);
         Outgoing { method: self.method, url: self.url, headers, body: self.body.into(), patience }
     }
 

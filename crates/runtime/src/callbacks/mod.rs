@@ -23,11 +23,12 @@ use url::Url;
 use self::lane::Lane;
 use crate::calls::Host;
 use crate::calls::client::has_login;
+use crate::index::{Order, Selection, Term};
 use crate::registry::Origin;
 use crate::{Error, REGISTRY_POLL, Runtime};
 
 pub struct CallbackSettings {
-    signer: Option<hmac::Key>,
+    signer: hmac::Key,
     alerts: Option<Webhook>,
     calls_per_host: NonZeroUsize,
 }
@@ -37,12 +38,8 @@ pub struct CallbackSettings {
 pub struct Webhook(Url, Host);
 
 impl CallbackSettings {
-    pub fn new(secret: Option<&str>, alerts: Option<Webhook>, calls_per_host: NonZeroUsize) -> Self {
-        Self {
-            signer: secret.map(|secret| hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes())),
-            alerts,
-            calls_per_host,
-        }
+    pub fn new(secret: &str, alerts: Option<Webhook>, calls_per_host: NonZeroUsize) -> Self {
+        Self { signer: hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), alerts, calls_per_host }
     }
 }
 
@@ -69,12 +66,7 @@ impl Runtime {
             match self.new_host(&mut versions, &mut hosts).await {
                 Ok(None) => _ = stop.run_until_cancelled(sleep(REGISTRY_POLL)).await,
                 Ok(Some(name)) => match name.parse().ok().filter(|_| self.catalog().bound.reaches(&name)) {
-                    Some(host) => {
-                        if settings.signer.is_none() {
-                            tracing::warn!(host = name, "callbacks go unsigned: set FLOWSHIFT_CALLBACK_SECRET");
-                        }
-                        open(format!("{CALLBACK_TOPIC}{name}").into(), host);
-                    }
+                    Some(host) => open(format!("{CALLBACK_TOPIC}{name}").into(), host),
                     None => {
                         tracing::warn!(host = name, "a flow's callbacks wait for a worker with --allow-host {name}")
                     }
@@ -86,6 +78,16 @@ impl Runtime {
             }
         }
         while lanes.join_next().await.is_some() {}
+    }
+
+    /// How many callbacks are due and not under way, whether or not any process delivers them.
+    pub async fn callback_backlog(&self) -> Result<u64, Error> {
+        let mut hosts = HashSet::new();
+        for version in self.registry().flows().filter(|version| !version.is_from(Origin::Library)) {
+            hosts.extend(self.model(&version.id).await?.needs.hosts.iter().cloned());
+        }
+        let terms = hosts.iter().map(|host| Term::Topic(format!("{CALLBACK_TOPIC}{host}").into())).collect();
+        self.count(&Selection { terms, order: Order::Time, until: Some(self.now()), ..Selection::default() }).await
     }
 
     /// A host that some flow calls and that is not yet among `hosts`.

@@ -19,6 +19,7 @@ use tokio::time::timeout;
 use url::{Position, Url};
 
 use super::Host;
+use crate::Trace;
 
 /// Flowable's default.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -113,6 +114,7 @@ impl Client {
         *request.uri_mut() = outgoing.url[..Position::AfterQuery].parse().map_err(|_| Failure::BadUrl)?;
         *request.method_mut() = outgoing.method.clone();
         *request.headers_mut() = outgoing.headers.clone();
+        Trace::current().inspect(|trace| trace.pass_on(request.headers_mut()));
         if outgoing.url.scheme() == "http" {
             return Ok(self.plain.request(request));
         }

@@ -5,9 +5,10 @@ use flowshift_engine::flow::{FLOW_ID, NEXT_STEP, PRIVATE_PREFIX, PlainMembers, V
 use flowshift_engine::value::{Fractions, Json};
 use flowshift_engine::{Error as EngineError, Name};
 
-/// The variable with the `traceparent` of the latest request that had one, and its `tracestate` after a space.
+use crate::Trace;
+
+/// The variable with the trace of the latest request that had one.
 pub const TRACE: &str = "_flow.trace";
-const LONGEST_TRACE_STATE: usize = 512;
 
 #[derive(Clone, Debug, Default)]
 pub struct Input {
@@ -46,12 +47,9 @@ impl Input {
         Ok(())
     }
 
-    /// Callbacks continue this W3C trace. One that is not valid is ignored, as the standard asks.
-    pub fn continue_trace(&mut self, parent: &str, state: Option<&str>) {
-        if is_traceparent(parent) {
-            let state = state.filter(|state| state.len() <= LONGEST_TRACE_STATE).unwrap_or_default();
-            self.variables.push((TRACE.into(), format!("{parent} {state}").into()));
-        }
+    /// Callbacks continue this trace.
+    pub fn continue_trace(&mut self, trace: &Trace) {
+        self.variables.push((TRACE.into(), trace.stored().into()));
     }
 
     /// Equal for two requests that ask the same, whatever their traces and the order of their variables.
@@ -81,11 +79,4 @@ fn variable(name: &Name, json: &Json) -> Result<(Name, flowshift_engine::value::
     }
     let value = json.to_untyped(Fractions::Decimal).map_err(|error| format!("{name} cannot be stored: {error}"))?;
     Ok((name.clone(), value))
-}
-
-pub fn is_traceparent(text: &str) -> bool {
-    let is_hex = |part: &str| part.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
-    let is_id = |part: &str, length| part.len() == length && is_hex(part) && part.bytes().any(|byte| byte != b'0');
-    matches!(text.split('-').collect::<Vec<_>>()[..], ["00", trace, span, flags]
-        if is_id(trace, 32) && is_id(span, 16) && flags.len() == 2 && is_hex(flags))
 }

@@ -13,7 +13,7 @@ use flowshift_engine::{Error as EngineError, Name};
 pub use self::dead_letters::DeadLetter;
 pub use self::inbox::Inbox;
 pub use self::input::Input;
-pub(crate) use self::input::{TRACE, is_traceparent, variables_of};
+pub(crate) use self::input::{TRACE, variables_of};
 pub use self::start::FlowStart;
 pub use self::state::{Flow, Status, Waiting};
 pub use self::steps::Actor;

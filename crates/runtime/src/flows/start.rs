@@ -62,7 +62,7 @@ impl Runtime {
             return self.flow_after(self.create(&definition.tenant, start, user).await?).await;
         };
         let note = Note::Requested { key: START_KEY.into(), digest: digest.clone() };
-        match self.create_as(tree, Command::All(vec![start, Command::Flow(FlowCommand::Note(note))]), user).await? {
+        match self.create_once(tree, Command::All(vec![start, Command::Flow(FlowCommand::Note(note))]), user).await? {
             Some(applied) => self.flow_after(applied).await,
             None => match self.read_flow(tree).await? {
                 Some(flow) if flow.was_asked(START_KEY, &digest)? => Ok(flow),

@@ -50,8 +50,7 @@ impl Runtime {
     }
 
     pub(crate) async fn read_flow(&self, tree: TreeId) -> Result<Option<Flow>, Error> {
-        let snapshot = self.read(tree).await?;
-        let journal = self.journal(&snapshot).await?;
+        let (snapshot, journal) = self.read_with_past(tree).await?;
         self.flow_of(snapshot, journal).await
     }
 

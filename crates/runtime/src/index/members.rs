@@ -131,6 +131,7 @@ impl<'a> Members<'a> {
         self.file(&Term::Jobs, serial, row.created);
         match (row.queue, &row.kind) {
             (JobQueue::Ready, _) => self.due(serial, row.created),
+            (JobQueue::DeadLetter, _) => self.file(&Term::DeadLetters, serial, row.created),
             (JobQueue::Timer, _) => self.due(serial, row.due.unwrap_or(row.created)),
             (JobQueue::External, JobKind::External { topic }) => {
                 self.file(

@@ -37,6 +37,7 @@ pub enum Term {
     Subscriptions,
     /// Jobs of every queue.
     Jobs,
+    DeadLetters,
     /// Jobs that the runtime runs and signals that it delivers, by when they are due.
     Due,
     /// External jobs, by when they can next be acquired.
@@ -101,6 +102,7 @@ impl Term {
             Self::Subscription(SubscriptionKind::Signal, name) => (Shelf::Open, b's', name),
             Self::Subscriptions => (Shelf::Open, b'e', ""),
             Self::Jobs => (Shelf::Open, b'j', ""),
+            Self::DeadLetters => (Shelf::Open, b'l', ""),
             Self::Due => (Shelf::Open, b'w', ""),
             Self::Topic(topic) => (Shelf::Open, b'x', topic),
             Self::HandedOver => (Shelf::History, b'o', ""),

@@ -25,7 +25,7 @@ impl Cell<'_> {
         }
     }
 
-    pub(super) fn as_number(&self) -> Option<i64> {
+    pub(crate) fn as_number(&self) -> Option<i64> {
         match *self {
             Self::Number(number) | Self::Time(Timestamp(number)) => Some(number),
             Self::Flag(flag) => Some(flag.into()),

@@ -27,6 +27,12 @@ impl Pattern {
         Self { parts: std::iter::from_fn(next_part).collect(), ignores_case }
     }
 
+    /// What every match begins with.
+    pub(super) fn beginning(&self) -> String {
+        let literal = |part: &Part| if let Part::Literal(character) = part { Some(*character) } else { None };
+        self.parts.iter().filter(|_| !self.ignores_case).map_while(literal).collect()
+    }
+
     /// Only the latest `%` is ever retried, so the time is at most the product of the two lengths.
     pub fn matches(&self, text: &str) -> bool {
         let (mut parts, mut rest) = (&self.parts[..], text.chars());

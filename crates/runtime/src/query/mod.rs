@@ -3,6 +3,7 @@
 //! A query reads the narrowest index that it can ([`plan`]). If that index answers it fully and in order, only the
 //! trees of the page are loaded. Otherwise the trees are tested a batch at a time, and only the best rows are kept.
 
+mod archived;
 mod cell;
 mod column;
 mod condition;
@@ -30,6 +31,7 @@ pub use self::entry::Entry;
 pub use self::history::History;
 pub use self::like::Pattern;
 pub use self::record::{Record, Row};
+pub(crate) use self::variable::stored_value;
 pub use self::variable::{VariableOperation, VariableTest};
 pub use self::view::{Loaded, View};
 

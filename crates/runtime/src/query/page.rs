@@ -27,7 +27,20 @@ impl Runtime {
         if !is_kept(query.list, registry.profile().history) {
             return Ok(Page::default());
         }
-        let search = Search { runtime: self, query, registry: &registry };
+        if pinned.is_none() && query.list.is_historic() && self.heeds_archive() {
+            return Box::pin(self.query_with_archive(query, &registry)).await;
+        }
+        self.query_store(query, pinned, &registry).await
+    }
+
+    /// Only the trees of `pinned` ids are looked for in the archive too.
+    pub(super) async fn query_store(
+        &self,
+        query: &Query,
+        pinned: Option<Vec<&str>>,
+        registry: &Registry,
+    ) -> Result<Page, Error> {
+        let search = Search { runtime: self, query, registry };
         let mut ranking = Ranking::new(query, registry.profile());
         let has_entries = search.offer_entries(&mut ranking).await?;
         if let Some(ids) = pinned {
@@ -37,7 +50,7 @@ impl Runtime {
                 search.offer_rows(&roots, Reach::Tree, &mut ranking).await?;
             }
         } else if !query.list.is_registered() {
-            let plans = plan::plans(query, &registry);
+            let plans = plan::plans(query, registry);
             if !has_entries && let Some(page) = search.page_from_index(&plans).await? {
                 return Ok(page);
             }

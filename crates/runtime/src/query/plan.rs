@@ -190,6 +190,7 @@ fn whole(list: List) -> Plan {
         List::Executions | List::Activities => Plan::new([Term::Instances], Reach::Tree),
         List::Variables => Plan::new([Term::Instances, Term::HistoricLoneTasks], Reach::Tree),
         _ if list.is_historic() => Plan::new([Term::HistoricInstances, Term::HistoricLoneTasks], Reach::Tree),
+        List::DeadLetterJobs => Plan::new([Term::DeadLetters], Reach::Row),
         _ => Plan::new([Term::Jobs], Reach::PerhapsRow),
     }
 }

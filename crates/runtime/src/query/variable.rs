@@ -54,6 +54,19 @@ impl VariableTest {
         Some(Self { name, stored_type: value.stored_type(big_numbers), big_numbers, check })
     }
 
+    pub(super) fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    /// The [`stored_value`] of every variable that passes, if they all have the same.
+    pub(super) fn only_value(&self) -> Option<String> {
+        match &self.check {
+            Check::Long(Comparison::Equal, wanted) => Some(wanted.to_string()),
+            Check::Text { how: Comparison::Equal, wanted, ignoring_case: false } => Some(wanted.clone()),
+            _ => None,
+        }
+    }
+
     pub(super) fn passes(&self, variable: &Variable, collation: Collation) -> bool {
         if self.name.as_ref().is_some_and(|name| *name != variable.name) {
             return false;
@@ -77,6 +90,11 @@ impl VariableTest {
             _ => order.is_some_and(|order| how.holds(order)) && value.stored_type(self.big_numbers) == self.stored_type,
         }
     }
+}
+
+/// What a test for equality compares, as text. Doubles have none.
+pub fn stored_value(value: &Value) -> Option<Cow<'_, str>> {
+    long_column(value).map(|number| number.to_string().into()).or_else(|| text_column(value, true))
 }
 
 fn lower(text: &str) -> String {

@@ -29,9 +29,13 @@ impl Loaded {
 
 impl Runtime {
     pub async fn load_for(&self, list: List, tree: TreeId) -> Result<Arc<Loaded>, Error> {
-        let snapshot = self.read(tree).await?;
-        let has_past = snapshot.exists() && (list.is_historic() || list == List::Activities);
-        let journal = if has_past { self.journal(&snapshot).await? } else { Vec::new() };
+        let (snapshot, journal) = if list.is_historic() {
+            self.read_with_past(tree).await?
+        } else {
+            let snapshot = self.read(tree).await?;
+            let journal = if list == List::Activities { self.journal(&snapshot).await? } else { Vec::new() };
+            (snapshot, journal)
+        };
         let mut registry = self.registry();
         // Another replica may have deployed the definition a moment ago.
         if snapshot.instances.iter().any(|(_, instance)| registry.definition(&instance.definition).is_none()) {

@@ -104,6 +104,7 @@ impl Registry {
             flows: own(&self.flows, tenant),
             stage: self.stage,
             retired: self.retired,
+            archive: self.archive.clone(),
             ..Self::default()
         }
     }

@@ -48,6 +48,8 @@ pub enum Change {
         tenant: Name,
         split: Option<Split>,
     },
+    /// The id of the archive that holds the store's older history.
+    Archive(Option<Name>),
 }
 
 /// How far the migration has ever gone. Each stage costs the gateway more work, so it is announced before it begins.
@@ -81,6 +83,7 @@ pub struct Registry {
     memberships: BTreeMap<Name, BTreeSet<Name>>,
     stage: Stage,
     retired: Option<Timestamp>,
+    archive: Option<Name>,
 }
 
 impl Default for Registry {
@@ -100,6 +103,7 @@ impl Default for Registry {
             memberships: BTreeMap::new(),
             stage: Stage::Watching,
             retired: None,
+            archive: None,
         }
     }
 }
@@ -200,6 +204,10 @@ impl Registry {
         self.retired
     }
 
+    pub fn archive(&self) -> Option<&Name> {
+        self.archive.as_ref()
+    }
+
     pub fn imports_begun(&self) -> bool {
         self.stage == Stage::Importing
     }
@@ -239,6 +247,7 @@ impl Registry {
                 _ = if is_member { groups.insert(group) } else { groups.remove(&group) };
             }
             Change::Retired(since) => self.retired = since,
+            Change::Archive(id) => self.archive = id,
             Change::Reached(stage) => self.stage = self.stage.max(stage),
         }
         Ok(())

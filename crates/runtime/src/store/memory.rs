@@ -48,8 +48,11 @@ impl Contents {
             self.trees.remove(&commit.place);
         } else {
             let tree = self.trees.entry(commit.place.clone()).or_default();
-            if commit.sweep == Sweep::Rows {
+            if commit.sweep != Sweep::Nothing {
                 tree.rows.clear();
+            }
+            if commit.sweep == Sweep::Past {
+                tree.journal.fill(Vec::new());
             }
             tree.journal.extend(Some(commit.entry.clone()).filter(|entry| !entry.is_empty()));
             tree.rows.extend(commit.put.iter().cloned());

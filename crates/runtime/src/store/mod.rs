@@ -162,6 +162,8 @@ pub struct Publication {
 pub enum Sweep {
     Nothing,
     Rows,
+    /// The rows, and what the earlier entries hold. They stay as blanks, so that no revision comes twice.
+    Past,
     /// The journal too. With no new entry, the tree is as if it had never been.
     Everything,
 }

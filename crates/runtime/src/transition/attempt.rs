@@ -50,7 +50,19 @@ impl Attempt {
                 flowshift_engine::apply(tree, &count, &context)?;
                 Ok(Err(failure))
             }
-            (Err(failure), _) => Err(failure),
+            (Err(failure), _) => {
+                self.report(tree, &failure);
+                Err(failure)
+            }
+        }
+    }
+
+    /// Tells of a failure that is the model's or the engine's, and not a refusal of the request.
+    fn report(&self, tree: &Tree, failure: &EngineError) {
+        if let Some(observer) = &self.runtime.shared().surroundings.observer
+            && matches!(failure, EngineError::Failed(_) | EngineError::Bpmn { .. } | EngineError::Unsupported(_))
+        {
+            observer.failed(tree, element_of(&self.command, tree), failure);
         }
     }
 
@@ -67,6 +79,16 @@ impl Attempt {
         };
         runnable(&model)?;
         Ok(record.deployed(model.definition.clone()))
+    }
+}
+
+fn element_of<'t>(command: &Command, tree: &'t Tree) -> Option<&'t Name> {
+    match command {
+        Command::Task(task, _) => tree.tasks.get(*task)?.element.as_ref(),
+        Command::Execution(execution, _) => tree.executions.get(*execution)?.element.as_ref(),
+        Command::Job(job, _) => tree.jobs.get(*job)?.element.as_ref(),
+        Command::All(commands) => commands.iter().find_map(|command| element_of(command, tree)),
+        _ => None,
     }
 }
 

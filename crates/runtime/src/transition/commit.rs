@@ -61,16 +61,7 @@ impl Runtime {
         commit.index.retain(|member| erased.binary_search(member).is_err());
         commit.unindex.append(&mut erased);
         if snapshot.is_finished() && journal.contains(&Past::Erased { serial: Serial::ROOT }) {
-            let was_handed_over = !snapshot.aliases.is_empty() || !snapshot.note.is_empty();
-            // The owner record has to stay, or Flowable's original would answer for these ids again.
-            let head =
-                Head { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None };
-            let sweep = if was_handed_over { Sweep::Rows } else { Sweep::Everything };
-            let mut swept = codec::head_commit(commit.place.clone(), &head, &[], sweep);
-            match was_handed_over {
-                true => swept.put.push(codec::owner_field(&snapshot.owner, &snapshot.note)),
-                false => (swept.put, swept.entry) = Default::default(),
-            }
+            let mut swept = codec::sweeping_commit(commit.place.clone(), snapshot);
             swept.unindex = std::mem::take(&mut commit.unindex);
             swept.unindex.extend(whole_tree_members(snapshot, &journal, commit.place.space));
             *commit = swept;

@@ -16,7 +16,7 @@ use super::attempt::Attempt;
 use crate::codec::{self, Head};
 use crate::store::{Place, Sweep};
 use crate::turns::Turn;
-use crate::{Error, Runtime, Snapshot};
+use crate::{Error, Runtime, Snapshot, Trace};
 
 /// How long a crashed holder keeps others waiting.
 const LEASE: Duration = Duration::from_secs(15);
@@ -55,7 +55,7 @@ impl Runtime {
         // A task of its own, so that a client who hangs up cannot leave calls made and not stored.
         let runtime = self.clone();
         let work = async move { runtime.call_and_commit(turn.as_deref(), &place, snapshot, attempt).await };
-        tokio::spawn(work).await.map_err(interrupted)?
+        tokio::spawn(Trace::around(Trace::current(), work)).await.map_err(interrupted)?
     }
 
     async fn call_and_commit(
@@ -82,7 +82,8 @@ impl Runtime {
 
         let user = attempt.user.clone();
         attempt.blocking = Some(Handle::current());
-        let mut calling = spawn_blocking(move || (attempt.apply(&mut snapshot.tree, &*outside), snapshot));
+        let (trace, apply) = (Trace::current(), move || (attempt.apply(&mut snapshot.tree, &*outside), snapshot));
+        let mut calling = spawn_blocking(move || Trace::around_blocking(trace, apply));
         let (result, mut snapshot) = loop {
             match timeout(RENEWAL, &mut calling).await {
                 Ok(done) => break done.map_err(interrupted)?,

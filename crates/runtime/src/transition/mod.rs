@@ -5,6 +5,7 @@
 
 mod attempt;
 mod commit;
+mod finished;
 mod leased;
 mod scripts;
 
@@ -13,7 +14,7 @@ use std::time::Duration;
 
 use flowshift_engine::command::Start;
 use flowshift_engine::state::Past;
-use flowshift_engine::{Command, Error as EngineError, Name, Need, Outcome, Tree, TreeId};
+use flowshift_engine::{Command, Error as EngineError, Name, Need, Outcome, TreeId};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use self::attempt::Attempt;
@@ -32,11 +33,6 @@ pub struct Applied {
     pub outcome: Outcome,
     /// What it added to the journal.
     pub past: Vec<Past>,
-}
-
-/// Hears of each transition that was stored, while the tree still shows what changed.
-pub trait Observer: Send + Sync {
-    fn committed(&self, tree: &Tree);
 }
 
 /// What a writer knows of its tree.
@@ -110,6 +106,9 @@ impl Runtime {
             let Known { snapshot, is_fresh } = known;
             let revision = snapshot.revision;
             let result = match self.require_changeable(&snapshot).and_then(|()| decide(&snapshot)) {
+                Ok(command) if snapshot.is_finished() && self.heeds_archive() => {
+                    Box::pin(self.run_on_finished(&turn, &place, snapshot, Attempt::new(self, command, user))).await
+                }
                 Ok(_) if revision == 0 => Err(no_such_tree(tree).into()),
                 Ok(command) => self.run(Some(&turn), &place, snapshot, Attempt::new(self, command, user)).await,
                 Err(refusal) => {

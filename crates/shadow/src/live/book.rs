@@ -7,7 +7,7 @@ use flowshift_engine::Name;
 use flowshift_runtime::Error;
 use parking_lot::Mutex;
 
-use crate::evidence::{Counts, Evidence, Ledger};
+use crate::evidence::{Counts, Evidence, Ledger, Reason};
 use crate::model::Catalog;
 use crate::report::DefinitionReport;
 
@@ -26,6 +26,7 @@ struct Pages {
     /// Evidence about trial models says nothing of the deployed ones, and ends with this run.
     trials: ByDefinition,
     totals: Counts,
+    dropped: u64,
 }
 
 impl Book {
@@ -37,12 +38,17 @@ impl Book {
         let is_trial = self.catalog.get(definition).is_some_and(|model| self.catalog.is_on_trial(&model));
         let mut pages = self.pages.lock();
         pages.totals += evidence.counts;
+        pages.dropped += evidence.unverified.get(&Reason::Dropped).unwrap_or(&0);
         let page = if is_trial { &mut pages.trials } else { &mut pages.fresh };
         *page.entry(definition.clone()).or_default() += evidence;
     }
 
     pub fn totals(&self) -> Counts {
         self.pages.lock().totals
+    }
+
+    pub fn dropped(&self) -> u64 {
+        self.pages.lock().dropped
     }
 
     pub fn trial_reports(&self) -> Vec<DefinitionReport> {

@@ -97,6 +97,8 @@ pub struct Counters {
     /// Those of them that have writes to compare.
     pub waiting: u64,
     pub probe_reads: u64,
+    /// What is unverified because the shadow was at a limit.
+    pub dropped: u64,
     pub recorded: Option<RecordedSteps>,
 }
 
@@ -201,7 +203,8 @@ impl Shadow {
         };
         let (counts, probe_reads) = (self.shared.book.totals(), self.shared.budget.reads());
         let recorded = self.shared.recorder.as_ref().map(|recorder| recorder.steps());
-        Counters { counts, twins: twins as u64, waiting: waiting as u64, probe_reads, recorded }
+        let dropped = self.shared.book.dropped();
+        Counters { counts, twins: twins as u64, waiting: waiting as u64, probe_reads, dropped, recorded }
     }
 
     /// Compares what it still can within a few seconds, counts the rest as unverified, and saves the evidence.

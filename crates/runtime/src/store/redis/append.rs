@@ -41,10 +41,17 @@ pub fn to_tree(commit: &Commit) -> Cmd {
     let swept: &[u8] = match commit.sweep {
         Sweep::Nothing => &[],
         Sweep::Rows => &[ROWS],
-        Sweep::Everything => &[ROWS, JOURNAL],
+        Sweep::Past | Sweep::Everything => &[ROWS, JOURNAL],
     };
     for key in swept {
         call.arg("UNLINK").arg(key).arg(0);
+    }
+    if commit.sweep == Sweep::Past {
+        let mut entries = vec![&[][..]; commit.expected_revision as usize];
+        entries.push(&commit.entry[..]);
+        for entries in entries.chunks(ITEMS_PER_WRITE) {
+            call.arg("RPUSH").arg(JOURNAL).arg(entries.len()).arg(entries);
+        }
     }
     for fields in commit.put.chunks(ITEMS_PER_WRITE) {
         call.arg("HSET").arg(ROWS).arg(fields.len() * 2).arg(fields);
