@@ -1,16 +1,16 @@
-//! Runs the shell blocks of the documented walk-through, and compares what they print with their comments.
+//! Runs the shell blocks of the README's walk-through, and compares what they print with their comments.
 
 use flowshift_harness::{Answer, Mock, repository};
 
 use crate::support::Site;
 
 #[tokio::test]
-async fn the_walk_through_prints_what_the_page_says() {
+async fn the_walk_through_prints_what_the_readme_says() {
     let archive = Mock::start(|_| Answer::new(200, "")).await;
     let site = Site::start(&["--allow-host", archive.address()]).await;
-    let page = std::fs::read_to_string(repository("docs/flows.md")).unwrap();
+    let page = std::fs::read_to_string(repository("README.md")).unwrap();
     let blocks = page.split("```sh\n").skip(1).filter_map(|rest| rest.split("```").next());
-    let script: String = blocks.filter(|block| block.contains("curl")).collect();
+    let script: String = blocks.filter(|block| block.contains("/api/flow")).collect();
     let script = script.replace("127.0.0.1:9000", archive.address()).replace("app:secret", flowshift_harness::LOGIN);
     let script =
         script.replace("http://127.0.0.1:8080", site.gateway.client().origin()).replace("\"app\"", "\"rest-admin\"");
