@@ -43,6 +43,7 @@ pub fn head_commit(place: Place, head: &Head, past: &[Past], sweep: Sweep) -> Co
     Commit {
         place,
         expected_revision: head.revision - 1,
+        era: None,
         entry: encode(&entry),
         sweep,
         put: vec![(HEAD.to_vec(), encode(head))],
@@ -108,7 +109,14 @@ pub fn snapshot(id: TreeId, fields: &[Field]) -> Result<Snapshot, StoreError> {
     tree.visit_mut(&mut loader);
     match loader.failure {
         Some(failure) => Err(failure),
-        None => Ok(Snapshot { tree, revision: head.revision, owner, note, leased_until: head.leased_until }),
+        None => Ok(Snapshot {
+            tree,
+            revision: head.revision,
+            owner,
+            note,
+            leased_until: head.leased_until,
+            loaded_in: None,
+        }),
     }
 }
 

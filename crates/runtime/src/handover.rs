@@ -77,7 +77,14 @@ impl Runtime {
         }
         self.shared().cache.take(from.id());
         let revision = from.revision + 1;
-        Ok(Some(Arc::new(Snapshot { tree, revision, owner: to.owner, note: to.note, leased_until: None })))
+        Ok(Some(Arc::new(Snapshot {
+            tree,
+            revision,
+            owner: to.owner,
+            note: to.note,
+            leased_until: None,
+            loaded_in: None,
+        })))
     }
 
     /// Forgets the frozen copy of a tree whose original is gone from Flowable.

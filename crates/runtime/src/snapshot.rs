@@ -16,6 +16,8 @@ pub struct Snapshot {
     pub note: Vec<u8>,
     /// While a transition is calling outside, the time until which nobody else may write.
     pub(crate) leased_until: Option<Timestamp>,
+    /// The store's era, unless the revision is that of this process's own commit.
+    pub(crate) loaded_in: Option<u64>,
 }
 
 /// The one engine that may change a tree.
@@ -50,7 +52,14 @@ impl Owner {
 
 impl Snapshot {
     pub(crate) fn empty(id: TreeId) -> Self {
-        Self { tree: Tree::new(id), revision: 0, owner: Owner::Native, note: Vec::new(), leased_until: None }
+        Self {
+            tree: Tree::new(id),
+            revision: 0,
+            owner: Owner::Native,
+            note: Vec::new(),
+            leased_until: None,
+            loaded_in: None,
+        }
     }
 
     pub fn exists(&self) -> bool {

@@ -22,7 +22,7 @@ impl Runtime {
         let cache = &self.shared().cache;
         if place.space == Space::Live
             && let Some(cached) = cache.get(tree)
-            && self.store().revision(&place).await? == cached.revision
+            && self.is_current(&place, cached.revision, cached.loaded_in).await?
         {
             return Ok(cached);
         }
@@ -45,7 +45,12 @@ impl Runtime {
     }
 
     pub(crate) async fn load(&self, place: &Place) -> Result<Snapshot, Error> {
-        Ok(codec::snapshot(place.tree, &self.store().rows(place).await?)?)
+        let loaded_in = Some(self.store().era());
+        Ok(Snapshot { loaded_in, ..codec::snapshot(place.tree, &self.store().rows(place).await?)? })
+    }
+
+    pub(crate) async fn is_current(&self, place: &Place, revision: u64, loaded_in: Option<u64>) -> Result<bool, Error> {
+        Ok(self.store().revision(place).await? == revision && loaded_in.is_none_or(|era| era == self.store().era()))
     }
 }
 

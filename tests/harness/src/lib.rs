@@ -14,6 +14,7 @@ mod port;
 mod process;
 mod redis;
 mod scratch;
+mod sentinel;
 mod wait;
 
 pub use client::{Client, Reply, Request, encode};
@@ -26,6 +27,7 @@ pub use port::Port;
 pub use process::{Process, program};
 pub use redis::Redis;
 pub use scratch::Scratch;
+pub use sentinel::Sentinel;
 pub use wait::{PATIENCE, eventually};
 
 /// The login that `tests/flowable` creates, and that a gateway without an upstream is given.

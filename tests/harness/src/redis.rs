@@ -1,11 +1,13 @@
 //! A real Redis.
 
+use std::env;
+use std::path::PathBuf;
 use std::process::Command;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-use crate::{Port, Process, Scratch, program};
+use crate::{Port, Process, Scratch, eventually, program};
 
 pub struct Redis {
     process: Option<Process>,
@@ -55,7 +57,7 @@ impl Redis {
         self.kill();
         let defaults = format!("bind 127.0.0.1\nport {}\nsave \"\"\nappendonly yes\nappendfsync always", self.port);
         let config = self.scratch.write("redis.conf", format!("{defaults}\n{}\n", self.settings.join("\n")));
-        let mut command = Command::new(program("redis-server"));
+        let mut command = Command::new(server());
         command.arg(config).current_dir(self.scratch.path());
         let process = self.process.insert(Process::spawn(&mut command, &self.scratch.join("log"), "KILL"));
         process.ready(|| has_loaded(&self.port)).await;
@@ -63,12 +65,34 @@ impl Redis {
 
     /// Runs one command through redis-cli and returns what it prints.
     pub async fn cli(&self, arguments: &[&str]) -> String {
-        let mut command = tokio::process::Command::new(program("redis-cli"));
-        let output = command.args(["-e", "-p", &self.port.to_string()]).args(arguments).output().await;
-        let output = output.expect("cannot run redis-cli");
-        assert!(output.status.success(), "redis-cli {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
+        cli(&self.port, arguments).await.unwrap_or_else(|error| panic!("redis-cli {arguments:?}: {error}"))
     }
+
+    /// Makes it a replica until its next restart, and waits until it has a copy of `primary` on its own disk.
+    pub async fn follow(&self, primary: &Self) {
+        primary.cli(&["CONFIG", "SET", "repl-diskless-sync-delay", "0"]).await;
+        self.cli(&["REPLICAOF", "127.0.0.1", &primary.port.to_string()]).await;
+        let signs = ["master_link_status:up", "aof_enabled:1", "aof_rewrite_in_progress:0", "aof_rewrite_scheduled:0"];
+        eventually("the replica to catch up", async || {
+            primary.cli(&["INFO", "replication"]).await.find("state=online")?;
+            let info = self.cli(&["INFO"]).await;
+            signs.iter().all(|sign| info.contains(sign)).then_some(())
+        })
+        .await;
+    }
+}
+
+/// Redis, unless `TEST_REDIS_SERVER` names another program, such as Valkey.
+pub(crate) fn server() -> PathBuf {
+    env::var_os("TEST_REDIS_SERVER").map_or_else(|| program("redis-server"), PathBuf::from)
+}
+
+pub(crate) async fn cli(port: &Port, arguments: &[&str]) -> Result<String, String> {
+    let mut command = tokio::process::Command::new(program("redis-cli"));
+    let output = command.args(["-e", "-p", &port.to_string()]).args(arguments).output().await;
+    let output = output.expect("cannot run redis-cli");
+    let text = |bytes| String::from_utf8_lossy(bytes).trim_end().to_owned();
+    if output.status.success() { Ok(text(&output.stdout)) } else { Err(text(&output.stderr)) }
 }
 
 async fn has_loaded(port: &Port) -> bool {

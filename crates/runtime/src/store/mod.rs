@@ -24,6 +24,12 @@ pub trait Store: Send + Sync {
     /// Fixed when the store is created.
     fn partitions(&self) -> u16;
 
+    /// Changes when a server restarts or is replaced. Rows that were read before may be of a commit that was never
+    /// acknowledged and is now lost, so that their revision no longer identifies them.
+    fn era(&self) -> u64 {
+        0
+    }
+
     /// The version of what is stored. [`crate::Runtime::open`] upgrades an older one.
     fn format(&self) -> Stored<'_, u32> {
         Box::pin(async { Ok(FORMAT_VERSION) })
@@ -70,7 +76,7 @@ pub trait Store: Send + Sync {
     /// Answers `true` to one caller only, until `duration` has passed.
     fn claim<'a>(&'a self, name: &'a str, duration: Duration) -> Stored<'a, bool>;
 
-    /// The share of its memory that the store uses, from 0 to 1.
+    /// The share of its memory that the store uses, from 0 to 1. Polling this also brings news of replicas and losses.
     fn fullness(&self) -> Stored<'_, f64>;
 }
 
@@ -118,6 +124,8 @@ pub struct Range {
 pub struct Commit {
     pub place: Place,
     pub expected_revision: u64,
+    /// The [`Store::era`] in which that revision was read. In another, the commit is a conflict.
+    pub era: Option<u64>,
     /// The journal entry. It holds a random token, so no other commit has the same bytes.
     /// An empty one is not appended, so the revision stays.
     pub entry: Vec<u8>,
@@ -138,6 +146,7 @@ impl Commit {
         Self {
             place,
             expected_revision: revision,
+            era: None,
             entry,
             sweep: Sweep::Nothing,
             put,

@@ -32,6 +32,7 @@ impl Runtime {
         if snapshot.past.iter().any(|past| matches!(past, Past::Erased { .. })) {
             Box::pin(self.erase(snapshot, &mut commit)).await?;
         }
+        commit.era = snapshot.loaded_in.take();
         commit.published = self.publication(snapshot, head.revision, user);
         if !self.store().commit(&commit).await? {
             return Ok(None);

@@ -14,7 +14,7 @@ use tokio::time::timeout;
 use super::Applied;
 use super::attempt::Attempt;
 use crate::codec::{self, Head};
-use crate::store::{Place, Sweep};
+use crate::store::{Commit, Place, Sweep};
 use crate::turns::Turn;
 use crate::{Error, Runtime, Snapshot, Trace};
 
@@ -26,6 +26,7 @@ struct Lease<'a> {
     runtime: &'a Runtime,
     place: &'a Place,
     revision: u64,
+    loaded_in: Option<u64>,
     next_serial: Serial,
 }
 
@@ -36,8 +37,8 @@ impl Lease<'_> {
 
     async fn write(&mut self, leased_until: Option<Timestamp>) -> Result<bool, Error> {
         let head = Head { revision: self.revision + 1, next_serial: self.next_serial, leased_until };
-        let written =
-            self.runtime.store().commit(&codec::head_commit(self.place.clone(), &head, &[], Sweep::Nothing)).await?;
+        let commit = codec::head_commit(self.place.clone(), &head, &[], Sweep::Nothing);
+        let written = self.runtime.store().commit(&Commit { era: self.loaded_in.take(), ..commit }).await?;
         self.revision += u64::from(written);
         Ok(written)
     }
@@ -71,8 +72,8 @@ impl Runtime {
             );
         };
         let mut snapshot = Arc::unwrap_or_clone(snapshot);
-        let mut lease =
-            Lease { runtime: self, place, revision: snapshot.revision, next_serial: snapshot.next_serial() };
+        let (revision, loaded_in) = (snapshot.revision, snapshot.loaded_in.take());
+        let mut lease = Lease { runtime: self, place, revision, loaded_in, next_serial: snapshot.next_serial() };
         if let Some(turn) = turn {
             if !lease.extend().await? {
                 return Ok(None);

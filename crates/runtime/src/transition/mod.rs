@@ -104,7 +104,7 @@ impl Runtime {
                 continue;
             }
             let Known { snapshot, is_fresh } = known;
-            let revision = snapshot.revision;
+            let (revision, loaded_in) = (snapshot.revision, snapshot.loaded_in);
             let result = match self.require_changeable(&snapshot).and_then(|()| decide(&snapshot)) {
                 Ok(command) if snapshot.is_finished() && self.heeds_archive() => {
                     Box::pin(self.run_on_finished(&turn, &place, snapshot, Attempt::new(self, command, user))).await
@@ -120,7 +120,8 @@ impl Runtime {
                 Ok(Some(applied)) => return Ok(applied),
                 Ok(None) => {}
                 // A refusal that rests on the cache counts only if the cache was right.
-                Err(Error::Engine(_)) if !is_fresh && self.was_stale(&turn, &place, revision).await? => {}
+                Err(Error::Engine(_))
+                    if !is_fresh && !turn.has_written() && !self.is_current(&place, revision, loaded_in).await? => {}
                 Err(error) => return Err(error),
             }
         }
@@ -134,10 +135,6 @@ impl Runtime {
             owner if !known.is_fresh || owner.moving_until().is_some_and(|until| until > now) => Ok(true),
             _ => Err(Error::NotOwned),
         }
-    }
-
-    async fn was_stale(&self, turn: &Turn, place: &Place, revision: u64) -> Result<bool, Error> {
-        Ok(!turn.has_written() && self.store().revision(place).await? != revision)
     }
 
     /// Applies and commits. `None` is a conflict, after which nothing has happened.

@@ -1,12 +1,13 @@
 //! One suite for both stores. The Redis is real.
 
+mod cluster;
 mod fixture;
 mod indexes;
 mod jobs;
 mod plans;
 mod redis;
+mod replicas;
 mod store;
-mod topologies;
 mod transitions;
 
 type Test =

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use flowshift_harness::Redis;
 use flowshift_runtime::registry::{Change, Stage};
-use flowshift_runtime::store::{Durability, RedisStore, Store, StoreError};
+use flowshift_runtime::store::{Commit, Durability, RedisStore, Store, StoreError, Sweep};
 use flowshift_runtime::{Runtime, Surroundings};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy};
 use tokio::net::{TcpListener, TcpStream};
@@ -96,8 +96,19 @@ async fn a_server_that_comes_back_empty_is_noticed() {
     assert!(runtime.refresh().await.unwrap_err().to_string().contains("empty or older"));
 }
 
+#[tokio::test]
+async fn a_tree_that_another_process_erased_is_not_taken_for_a_loss() {
+    let mut redis = Redis::start().await;
+    let (ours, theirs) = (open(&redis.url()).await, open(&redis.url()).await);
+    assert_eq!(ours.commit(&commit(0, "first")).await, Ok(true));
+    let erasure = Commit { sweep: Sweep::Everything, entry: Vec::new(), put: Vec::new(), ..commit(1, "") };
+    assert_eq!(theirs.commit(&erasure).await, Ok(true));
+    redis.restart().await;
+    assert_eq!(ours.revision(&place()).await, Ok(0));
+}
+
 /// The URL of a relay that hangs up in place of one reply, when told to.
-async fn lossy_relay(port: u16, lose_next_reply: Arc<AtomicBool>) -> String {
+pub async fn lossy_relay(port: u16, lose_next_reply: Arc<AtomicBool>) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("redis://{}", listener.local_addr().unwrap());
     tokio::spawn(async move {

@@ -30,6 +30,7 @@ pub fn commit(expected_revision: u64, mark: &str) -> Commit {
     Commit {
         place: place(),
         expected_revision,
+        era: None,
         entry: mark.into(),
         sweep: Sweep::Nothing,
         put: vec![field("a", mark)],

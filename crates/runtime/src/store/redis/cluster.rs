@@ -8,8 +8,8 @@ use parking_lot::{Mutex, RwLock};
 use redis::{ConnectionInfo, Value, cmd, from_redis_value_ref};
 
 use super::address::{Address, at_host};
+use super::continuity::Continuity;
 use super::node::{Node, unavailable};
-use super::settings::Durability;
 use crate::store::StoreError;
 
 pub const SLOTS: u16 = 16_384;
@@ -17,7 +17,6 @@ pub const SLOTS: u16 = 16_384;
 pub struct Cluster {
     /// How any node is reached.
     like: ConnectionInfo,
-    durability: Durability,
     seeds: Vec<Arc<Node>>,
     known: Mutex<HashMap<(String, u16), Arc<Node>>>,
     /// By the last slot of each run of slots.
@@ -28,17 +27,25 @@ pub struct Cluster {
 
 /// As the cluster specification defines it: the CRC-16 of the hash tag, or else of the key.
 pub fn slot(key: &[u8]) -> u16 {
+    crc16::State::<crc16::XMODEM>::calculate(hashed_part(key)) % SLOTS
+}
+
+pub fn hashed_part(key: &[u8]) -> &[u8] {
     let after_brace = key.splitn(2, |byte| *byte == b'{').nth(1).unwrap_or_default();
     let tag = after_brace.iter().position(|byte| *byte == b'}').filter(|end| *end > 0).map(|end| &after_brace[..end]);
-    crc16::State::<crc16::XMODEM>::calculate(tag.unwrap_or(key)) % SLOTS
+    tag.unwrap_or(key)
 }
 
 impl Cluster {
     pub async fn discover(like: ConnectionInfo, seeds: Vec<Arc<Node>>) -> Result<Self, StoreError> {
         let (known, owners, mapped) = Default::default();
-        let cluster = Self { like, durability: seeds[0].durability, seeds, known, owners, mapped };
+        let cluster = Self { like, seeds, known, owners, mapped };
         cluster.remap().await?;
         Ok(cluster)
+    }
+
+    pub fn continuity(&self) -> &Continuity {
+        &self.seeds[0].continuity
     }
 
     /// A guess where a slot has no owner: that node's refusal will say so.
@@ -54,7 +61,7 @@ impl Cluster {
     }
 
     pub fn node(&self, host: &str, port: u16) -> Arc<Node> {
-        let reach = || Node::new(Address::Fixed(at_host(&self.like, host.to_owned(), port)), self.durability);
+        let reach = || self.seeds[0].sibling(Address::Fixed(at_host(&self.like, host.to_owned(), port)));
         self.known.lock().entry((host.to_owned(), port)).or_insert_with(reach).clone()
     }
 

@@ -19,6 +19,11 @@ pub fn shared(name: &str) -> String {
     format!("flow:@:{name}")
 }
 
+/// A key of no tenant, in a partition's slot.
+pub fn of_partition(partition: u16, name: &str) -> String {
+    shared(&format!("{{{}}}:{name}", tag(partition)))
+}
+
 pub fn rows(place: &Place) -> String {
     of_tree(place, "rows")
 }

@@ -43,15 +43,14 @@ pub struct Lane {
 pub struct Replicas(Mutex<Option<Sighting>>);
 
 struct Sighting {
-    /// Another run is another primary, which owes nothing to this one's replicas.
-    run: String,
+    replication_id: String,
     at: Instant,
     is_current: bool,
 }
 
 impl Link {
     /// Refuses a server that could lose an acknowledged write, and says which settings to change.
-    pub async fn open(server: ConnectionInfo, durability: Durability, replicas: &Replicas) -> Result<Self, StoreError> {
+    pub async fn open(server: ConnectionInfo, durability: Durability) -> Result<(Self, Info), StoreError> {
         let address = server.addr().to_string();
         let unavailable = |error: RedisError| StoreError::Unavailable(format!("{address}: {error}"));
         let mut lanes = Vec::new();
@@ -74,8 +73,7 @@ impl Link {
         if info.text("role") == Some("slave") && !is_clustered {
             return Err(StoreError::Unavailable(format!("{address} is a replica, not the primary")));
         }
-        replicas.note(&info);
-        Ok(Self { lanes, written: 0.into(), is_clustered })
+        Ok((Self { lanes, written: 0.into(), is_clustered }, info))
     }
 
     /// Reads share one lane, so they run in the order in which they were sent.
@@ -126,12 +124,16 @@ impl Lane {
 
 impl Replicas {
     pub fn note(&self, info: &Info) {
-        let run = info.text("run_id").unwrap_or_default();
+        // A promoted replica owes nothing to its predecessor's replicas. A restarted primary does: one of them may be
+        // replacing it this moment.
+        let is_owed = |last: &Sighting| {
+            info.text("master_replid2") != Some(&last.replication_id) && last.at.elapsed() < REPLICA_GRACE
+        };
         let mut sighting = self.0.lock();
         if info.has_replica() {
-            *sighting = Some(Sighting { run: run.to_owned(), at: Instant::now(), is_current: true });
-        } else if let Some(lost) = sighting.as_mut().filter(|last| last.run == run && last.at.elapsed() < REPLICA_GRACE)
-        {
+            let replication_id = info.text("master_replid").unwrap_or_default().to_owned();
+            *sighting = Some(Sighting { replication_id, at: Instant::now(), is_current: true });
+        } else if let Some(lost) = sighting.as_mut().filter(|last| is_owed(last)) {
             lost.is_current = false;
         } else if sighting.take().is_some() {
             tracing::warn!("Redis has no replica, so writes no longer wait for one");

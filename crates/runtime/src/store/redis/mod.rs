@@ -4,6 +4,7 @@ mod address;
 mod append;
 mod backup;
 mod cluster;
+mod continuity;
 mod keys;
 mod link;
 mod node;
@@ -20,7 +21,7 @@ pub use self::backup::{BackupError, Piece};
 pub use self::keys::MOST_PARTITIONS;
 use self::servers::Servers;
 pub use self::settings::Durability;
-use super::{Commit, FORMAT_VERSION, Field, Place, Range, Store, StoreError, Stored};
+use super::{Commit, FORMAT_VERSION, Field, Place, Range, Store, StoreError, Stored, Sweep};
 
 const DEFAULT_PARTITIONS: u16 = 16;
 /// The hash that says that this is a store, and of what kind.
@@ -58,7 +59,10 @@ impl RedisStore {
     async fn marked(servers: Servers) -> Result<Self, StoreError> {
         let unusable = |cause: String| Err(StoreError::Unusable(cause));
         match read_marker(&servers).await? {
-            Some((1..=FORMAT_VERSION, partitions @ 1..=MOST_PARTITIONS)) => Ok(Self { servers, partitions }),
+            Some((1..=FORMAT_VERSION, partitions @ 1..=MOST_PARTITIONS)) => {
+                servers.continuity().begin(servers.read_reports(partitions).await?);
+                Ok(Self { servers, partitions })
+            }
             Some((backup::BEING_RESTORED, _)) => unusable("a restore into it has not finished: run that again".into()),
             Some((format, _)) => unusable(format!(
                 "its format is version {format}, and this flowshift reads up to {FORMAT_VERSION}: upgrade flowshift"
@@ -90,6 +94,10 @@ impl Store for RedisStore {
         self.partitions
     }
 
+    fn era(&self) -> u64 {
+        self.servers.continuity().era()
+    }
+
     fn format(&self) -> Stored<'_, u32> {
         Box::pin(async { self.servers.read(cmd("HGET").arg(keys::shared(MARKER)).arg("format")).await })
     }
@@ -116,7 +124,16 @@ impl Store for RedisStore {
     }
 
     fn commit<'a>(&'a self, commit: &'a Commit) -> Stored<'a, bool> {
-        Box::pin(async { self.servers.write(&append::to_tree(commit)).await })
+        Box::pin(async {
+            if commit.sweep == Sweep::Everything {
+                Box::pin(self.servers.write::<()>(&continuity::announce_erasure(&commit.place))).await?;
+            }
+            let is_stored = self.servers.write_in(commit.era, &append::to_tree(commit)).await? == Some(true);
+            if is_stored {
+                self.servers.continuity().remember(commit);
+            }
+            Ok(is_stored)
+        })
     }
 
     fn members<'a>(&'a self, ranges: &'a [Range], descending: bool, limit: usize) -> Stored<'a, Vec<Vec<Vec<u8>>>> {
@@ -208,6 +225,7 @@ impl Store for RedisStore {
 
     fn fullness(&self) -> Stored<'_, f64> {
         Box::pin(async {
+            self.servers.read_reports(self.partitions).await?;
             let infos = try_join_all(self.servers.primaries().iter().map(|node| node.info())).await?;
             Ok(infos.iter().map(settings::Info::fullness).fold(0.0, f64::max))
         })

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use redis::{RedisError, cmd};
 
 use super::address::Address;
+use super::continuity::Continuity;
 use super::link::{Link, Replicas};
 use super::settings::{Durability, Info};
 use crate::store::StoreError;
@@ -15,15 +16,24 @@ pub struct Node {
     pub address: Address,
     pub durability: Durability,
     pub replicas: Replicas,
+    /// Shared by all nodes of a store.
+    pub continuity: Arc<Continuity>,
+    /// The run of the server that the last link led to.
+    run: Mutex<String>,
     link: RwLock<Option<Arc<Link>>>,
     /// Held while dialling. It keeps the last failure, which answers everyone who was waiting for that attempt.
     dialling: tokio::sync::Mutex<Option<(Instant, StoreError)>>,
 }
 
 impl Node {
-    pub fn new(address: Address, durability: Durability) -> Arc<Self> {
-        let (replicas, link, dialling) = Default::default();
-        Arc::new(Self { address, durability, replicas, link, dialling })
+    pub fn new(address: Address, durability: Durability, continuity: Arc<Continuity>) -> Arc<Self> {
+        let (replicas, run, link, dialling) = Default::default();
+        Arc::new(Self { address, durability, replicas, continuity, run, link, dialling })
+    }
+
+    /// Another primary of the same store.
+    pub fn sibling(&self, address: Address) -> Arc<Self> {
+        Self::new(address, self.durability, self.continuity.clone())
     }
 
     pub async fn link(&self) -> Result<Arc<Link>, StoreError> {
@@ -64,6 +74,11 @@ impl Node {
         }
     }
 
+    /// Has the next call dial, and so check the server again.
+    pub fn hang_up(&self) {
+        self.link.write().take();
+    }
+
     async fn dial(&self) -> Result<Arc<Link>, StoreError> {
         let arrived = Instant::now();
         let mut last_failure = self.dialling.lock().await;
@@ -73,10 +88,21 @@ impl Node {
         if let Some((_, failure)) = last_failure.as_ref().filter(|(at, _)| *at > arrived) {
             return Err(failure.clone());
         }
-        match async { Link::open(self.address.resolve().await?, self.durability, &self.replicas).await }.await {
+        match self.open().await {
             Ok(link) => Ok(self.link.write().insert(link.into()).clone()),
             Err(failure) => Err(last_failure.insert((Instant::now(), failure)).1.clone()),
         }
+    }
+
+    async fn open(&self) -> Result<Link, StoreError> {
+        let (link, info) = Link::open(self.address.resolve().await?, self.durability).await?;
+        self.continuity.check(link.reader()).await?;
+        self.replicas.note(&info);
+        let run = info.text("run_id").unwrap_or_default();
+        if std::mem::replace(&mut *self.run.lock(), run.to_owned()) != run {
+            self.continuity.end_era();
+        }
+        Ok(link)
     }
 }
 

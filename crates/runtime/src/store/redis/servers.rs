@@ -7,11 +7,12 @@ use futures_util::future::try_join_all;
 use redis::{Arg, Cmd, FromRedisValue, Pipeline, RedisError, RedisResult, cmd, pipe};
 use tokio::time::sleep;
 
-use super::cluster::Cluster;
+use super::cluster::{Cluster, hashed_part};
+use super::continuity::{Continuity, count_reports};
 use super::link::Lane;
 use super::node::{Node, unavailable};
 use super::settings::Durability;
-use super::{address, append};
+use super::{address, append, keys};
 use crate::store::StoreError;
 
 /// The pauses before a write whose fate is unknown is sent again.
@@ -35,7 +36,9 @@ struct Target {
 
 impl Servers {
     pub async fn connect(url: &str, durability: Durability) -> Result<Self, StoreError> {
-        let nodes: Vec<_> = address::parse(url)?.into_iter().map(|address| Node::new(address, durability)).collect();
+        let continuity = Arc::<Continuity>::default();
+        let node = |address| Node::new(address, durability, continuity.clone());
+        let nodes: Vec<_> = address::parse(url)?.into_iter().map(node).collect();
         let mut reached = Err(StoreError::Unusable("the Redis URL names no host".into()));
         for node in &nodes {
             reached = node.link().await.map(|link| (node.clone(), link.is_clustered));
@@ -55,6 +58,26 @@ impl Servers {
             Self::One(node) => vec![node.clone()],
             Self::Cluster(cluster) => cluster.primaries(),
         }
+    }
+
+    pub fn continuity(&self) -> &Continuity {
+        match self {
+            Self::One(node) => &node.continuity,
+            Self::Cluster(cluster) => cluster.continuity(),
+        }
+    }
+
+    /// For each partition, how many processes have reported a loss. A node with a new report is left.
+    pub async fn read_reports(&self, partitions: u16) -> Result<Vec<u64>, StoreError> {
+        try_join_all((0..partitions).map(async |partition| {
+            let count = count_reports(partition);
+            let reports = self.read(&count).await?;
+            if !self.continuity().accepts(partition, reports) {
+                self.target(&count).node.hang_up();
+            }
+            Ok(reports)
+        }))
+        .await
     }
 
     /// Runs a command that changes nothing.
@@ -88,6 +111,11 @@ impl Servers {
 
     /// Runs a write that does no harm if it runs twice, until its outcome is known or the resends are used up.
     pub async fn write<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, StoreError> {
+        Ok(self.write_in(None, command).await?.expect("only a write that names an era can come too late"))
+    }
+
+    /// Gives `None`, and writes nothing, if `era` is over.
+    pub async fn write_in<T: FromRedisValue>(&self, era: Option<u64>, command: &Cmd) -> Result<Option<T>, StoreError> {
         let mut target = self.target(command);
         let mut maybe_ran = false;
         let mut pauses = RESEND_PAUSES.iter();
@@ -99,13 +127,17 @@ impl Servers {
             });
             let error = match ready {
                 Err(unsent) => Err(unsent),
+                Ok(_) if era.is_some_and(|era| era != node.continuity.era()) => {
+                    let unknown = || StoreError::Unconfirmed("its primary restarted or was replaced".into());
+                    return if maybe_ran { Err(unknown()) } else { Ok(None) };
+                }
                 Ok((link, awaits_replica)) => {
                     let lane = link.writer(command);
                     match send(lane, command, target.is_asked).await {
-                        Ok(_) if awaits_replica && !lane.is_replicated().await => {
+                        Ok(_) if awaits_replica && !is_replicated(lane, command, &target, maybe_ran).await => {
                             return Err(StoreError::Unconfirmed("no replica answered in time".into()));
                         }
-                        Ok(answer) => return Ok(answer),
+                        Ok(answer) => return Ok(Some(answer)),
                         Err(error) => {
                             // An error with a code is the server's own refusal.
                             maybe_ran |= error.code().is_none();
@@ -121,7 +153,10 @@ impl Servers {
             let cause = error.map_or_else(|unsent| unsent, unavailable);
             match pauses.next() {
                 _ if !maybe_ran => return Err(cause),
-                Some(pause) => sleep(*pause).await,
+                Some(pause) => {
+                    tracing::debug!(%cause, "sending a write again");
+                    sleep(*pause).await;
+                }
                 None => return Err(StoreError::Unconfirmed(cause.to_string())),
             }
         }
@@ -152,6 +187,18 @@ impl Servers {
         *target = Target { node, is_asked: code == Some("ASK"), detours: target.detours + 1 };
         has_a_chance && target.detours < DETOURS
     }
+}
+
+async fn is_replicated(lane: &Lane, command: &Cmd, target: &Target, is_resend: bool) -> bool {
+    // From Redis 7.2 on, `WAIT` covers only what its own connection has changed, and a resend may have changed nothing.
+    if is_resend {
+        let key = [keys::shared("resent:{").as_bytes(), hashed_part(first_key(command)), b"}"].concat();
+        let change = cmd("SET").arg(key).arg("").arg("EX").arg(1).clone();
+        if Box::pin(send::<()>(lane, &change, target.is_asked)).await.is_err() {
+            return false;
+        }
+    }
+    lane.is_replicated().await
 }
 
 async fn send<T: FromRedisValue>(lane: &Lane, command: &Cmd, is_asked: bool) -> RedisResult<T> {

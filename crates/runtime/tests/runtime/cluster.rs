@@ -1,12 +1,10 @@
-//! Real clusters, replicas and sentinels.
+//! A real cluster.
 
-use std::process::Command;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use flowshift_harness::{Port, Process, Redis, Scratch, eventually, program};
+use flowshift_harness::{Port, Redis, eventually};
 use flowshift_runtime::index::{Selection, Term};
-use flowshift_runtime::store::{BackupError, Durability, FORMAT_VERSION, RedisStore, Store, StoreError};
+use flowshift_runtime::store::{BackupError, Durability, FORMAT_VERSION, RedisStore, StoreError};
 use futures_util::future::join_all;
 
 use crate::fixture::{Replicas, complete};
@@ -61,7 +59,10 @@ impl Cluster {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_cluster_passes_the_whole_suite() {
     let cluster = Cluster::start().await;
-    for test in [crate::store::SUITE, crate::transitions::SUITE, crate::indexes::SUITE, crate::jobs::SUITE].concat() {
+    for test in
+        [crate::store::SUITE, crate::transitions::SUITE, crate::indexes::SUITE, crate::jobs::SUITE, crate::plans::SUITE]
+            .concat()
+    {
         join_all(cluster.nodes.iter().map(|node| node.cli(&["FLUSHALL"]))).await;
         test(open(&cluster.url()).await).await;
     }
@@ -78,7 +79,13 @@ async fn no_flow_fails_while_its_slot_moves() {
             runtime.execute(tree, complete(replicas.open_tasks(tree).await[0].0), None).await.unwrap();
         }
     };
-    join_all((0..200).map(|_| run_flow())).await;
+    join_all((0..400).map(|_| run_flow())).await;
+
+    let mut shares = Vec::new();
+    for node in &cluster.nodes {
+        shares.push(node.cli(&["KEYS", "flow:*:history"]).await.lines().count());
+    }
+    assert!(shares.iter().all(|share| (5..=6).contains(share)), "16 partitions lie on three nodes as {shares:?}");
 
     let is_done = AtomicBool::new(false);
     let clients = join_all((0..8).map(async |_| {
@@ -92,7 +99,6 @@ async fn no_flow_fails_while_its_slot_moves() {
     let reshard = async {
         let [from, to, _] = &cluster.nodes[..] else { unreachable!("the cluster has three nodes") };
         let indexes = from.cli(&["KEYS", "flow:*:history"]).await;
-        assert!((5..=6).contains(&indexes.lines().count()), "a third of the partitions are not on a node: {indexes}");
         for key in indexes.lines().take(3) {
             cluster.move_slot(&from.cli(&["CLUSTER", "KEYSLOT", key]).await, from, to).await;
         }
@@ -102,7 +108,7 @@ async fn no_flow_fails_while_its_slot_moves() {
     let count = async |term| replicas.both[0].count(&Selection::of(term)).await.unwrap();
     assert_eq!(
         (count(Term::Instances).await, count(Term::HistoricInstances).await),
-        (0, 200 + flows.iter().sum::<u64>())
+        (0, 400 + flows.iter().sum::<u64>())
     );
 }
 
@@ -134,43 +140,17 @@ async fn a_backup_of_one_node_restores_into_a_cluster() {
     assert_eq!(after.open_elements(trees[0]).await, ["b"]);
 }
 
-async fn primary_and_replica() -> (Redis, Redis) {
-    let primary = Redis::start_with(&["repl-diskless-sync-delay 0"]).await;
-    let replica = Redis::start_with(&[&format!("replicaof 127.0.0.1 {}", primary.port())]).await;
-    let is_online = async || primary.cli(&["INFO", "replication"]).await.contains("state=online").then_some(());
-    eventually("the replica to catch up", is_online).await;
-    (primary, replica)
-}
-
 #[tokio::test]
-async fn a_write_is_not_acknowledged_without_its_replica() {
-    let (primary, mut replica) = primary_and_replica().await;
-    let store = open(&primary.url()).await;
-    assert_eq!(store.commit(&commit(0, "copied")).await, Ok(true));
-    replica.kill();
-    assert!(matches!(store.commit(&commit(1, "alone")).await, Err(StoreError::Unconfirmed(_))));
+async fn a_node_that_comes_back_empty_is_noticed() {
+    let cluster = Cluster::start().await;
+    let store = open(&cluster.url()).await;
+    assert_eq!(store.commit(&commit(0, "lost")).await, Ok(true));
+    let drop_links =
+        async || join_all(cluster.nodes.iter().map(|node| node.cli(&["CLIENT", "KILL", "TYPE", "normal"]))).await;
+    drop_links().await;
     store.fullness().await.unwrap();
-    assert!(matches!(store.commit(&commit(2, "refused")).await, Err(StoreError::Unavailable(_))));
-    assert_eq!(store.revision(&place()).await, Ok(2));
-}
-
-#[tokio::test]
-async fn acknowledged_writes_survive_a_failover() {
-    let (mut primary, _replica) = primary_and_replica().await;
-    let (port, scratch) = (Port::reserve(), Scratch::new("sentinel"));
-    let watch =
-        format!("sentinel monitor main 127.0.0.1 {} 1\nsentinel down-after-milliseconds main 2000", primary.port());
-    let config = scratch.write("sentinel.conf", format!("bind 127.0.0.1\nport {port}\n{watch}\n"));
-    let log = scratch.join("log");
-    let _sentinel = Process::spawn(Command::new(program("redis-server")).arg(config).arg("--sentinel"), &log, "KILL");
-    eventually("the sentinel to see the replica", async || std::fs::read_to_string(&log).ok()?.find("+slave")).await;
-
-    let store: Arc<dyn Store> =
-        open(&format!("redis+sentinel://{},127.0.0.1:{port}/main", Port::reserve().address())).await;
-    for revision in 0..100 {
-        assert_eq!(store.commit(&commit(revision, &revision.to_string())).await, Ok(true));
-    }
-    primary.kill();
-    assert_eq!(eventually("the failover", async || store.revision(&place()).await.ok()).await, 100);
-    assert_eq!(store.commit(&commit(100, "after")).await, Ok(true));
+    // The first partition lies on the first node.
+    cluster.nodes[0].cli(&["FLUSHALL"]).await;
+    drop_links().await;
+    assert!(matches!(store.revision(&place()).await, Err(StoreError::Unusable(cause)) if cause.contains("older")));
 }
