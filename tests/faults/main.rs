@@ -1,21 +1,24 @@
 //! Clients work through two gateways while processes are killed and paused. Afterwards, what the clients were told is
-//! checked against what the store holds.
-//!
-//! `FAULTS=200 FAULTS_SEED=7 scripts/test --test faults -- --nocapture` is a long run.
+//! checked against what Redis and Flowable hold. docs/testing.md has the command for a long run.
 
 mod checker;
 mod clients;
 mod nemesis;
+mod older;
+mod servers;
 
 use std::cell::Cell;
 
-use flowshift_harness::{Gateway, Redis};
+use flowshift_harness::eventually;
 use futures_util::future::join_all;
 
 use clients::Clients;
-use nemesis::Servers;
+use servers::Servers;
 
-const CLIENTS: usize = 4;
+/// The share of all requests that must get a sure answer, although every client retries throughout every fault.
+const FLOOR: f64 = 0.75;
+/// After any fault, at least this many must.
+const RECOVERY: u64 = 200;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|error| panic!("{name}: {error}")))
@@ -23,11 +26,10 @@ fn setting(name: &str, default: u64) -> u64 {
 
 #[tokio::test]
 async fn nothing_acknowledged_is_lost_and_nothing_happens_twice() {
-    let (faults, seed) = (setting("FAULTS", 14), setting("FAULTS_SEED", 1));
-    let redis = Redis::start().await;
-    let gateways = [Gateway::standalone(&redis).await, Gateway::standalone(&redis).await];
-    let clients = Clients::new([gateways[0].client(), gateways[1].client()]).await;
-    let mut servers = Servers { gateways, redis };
+    let (faults, seed) = (setting("FAULTS", nemesis::ROUND), setting("FAULTS_SEED", 1));
+    let operations = setting("FAULTS_OPERATIONS", 4000);
+    let mut servers = Servers::start().await;
+    let clients = Clients::new(&servers.gateways).await;
 
     let is_over = Cell::new(false);
     let client = async || {
@@ -36,14 +38,20 @@ async fn nothing_acknowledged_is_lost_and_nothing_happens_twice() {
         }
     };
     let nemesis = async {
-        servers.suffer(faults, seed, &clients).await;
+        for (number, blow) in (1..=faults).zip(nemesis::blows(seed)) {
+            println!("{number}: {blow:?}, after {} operations", clients.answered.get());
+            servers.suffer(blow, &clients).await;
+            let goal = (operations * number / faults).max(clients.answered.get() + RECOVERY);
+            let progress = async || (clients.answered.get() >= goal).then_some(());
+            eventually(&format!("the clients to get on after {blow:?}"), progress).await;
+        }
         is_over.set(true);
     };
-    tokio::join!(join_all((0..CLIENTS).map(|_| client())), nemesis);
+    tokio::join!(join_all((0..setting("FAULTS_CLIENTS", 4)).map(|_| client())), nemesis);
 
-    let instances = checker::check(&servers.gateways[0].client(), &clients).await;
-    let (requests, unknown) = (clients.requests.get(), clients.unknown_outcomes.get());
-    println!(
-        "seed {seed}: {faults} faults, {requests} requests ({unknown} with no sure answer), {instances} instances"
-    );
+    let (answered, failed) = (clients.answered.get(), clients.failed.get());
+    let share = answered as f64 / (answered + failed) as f64;
+    println!("seed {seed}: {faults} faults, {answered} operations, {failed} failed requests ({share:.3} answered)");
+    checker::check(&mut servers, &clients).await;
+    assert!(share >= FLOOR);
 }
