@@ -59,3 +59,14 @@ build_flowable() {
         mv "target/flowable/$version/flowable-$version.jar" "$jar"
     done
 }
+
+# Installs Flowable's own clients for external workers into target/workers.
+need_worker_clients() {
+    need pip3:python3-pip npm:npm
+    [[ -d target/workers/python ]] ||
+        pip3 install --quiet --target target/workers/python flowable.external-worker-client==1.0.2 >&2 ||
+        die "pip could not install Flowable's Python client"
+    [[ -d target/workers/node_modules ]] ||
+        npm install --silent --ignore-scripts --prefix target/workers @flowable-oss/external-worker-client@1.0.2 >&2 ||
+        die "npm could not install Flowable's JavaScript client"
+}

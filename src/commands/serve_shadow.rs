@@ -131,7 +131,8 @@ impl Args {
         witness: Witness,
         outcomes: Arc<dyn Outcomes>,
     ) -> anyhow::Result<Option<Shadowing>> {
-        let catalog = Catalog::new(self.comparison.trials()?, self.comparison.ignore.clone());
+        let catalog =
+            Catalog::new(self.comparison.trials()?, self.comparison.ignore.clone()).with_bindings(runtime.bound());
         let Some(upstream) = upstream.filter(|_| !self.no_shadow) else {
             ensure!(self.record.is_none(), "--record needs --upstream: it records what Flowable does");
             ensure!(self.comparison.native_model.is_empty(), "--native-model needs --upstream to compare it with");

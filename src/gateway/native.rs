@@ -68,6 +68,8 @@ impl Native {
             self.runtime.refresh().await?;
         }
         let request = call.whole(self.settings.largest_body).await?;
+        let accept = call.head.headers.get_all(http::header::ACCEPT).iter().filter_map(|value| value.to_str().ok());
+        let request = request.accepting(accept);
         Ok(Request { user, base_url: call.base_url(self.settings.trust_forwarded), ..request })
     }
 

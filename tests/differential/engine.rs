@@ -77,6 +77,19 @@ impl Engine {
         }
     }
 
+    /// The id of the subscription that the job of an asynchronous signal is for, which REST does not show.
+    pub async fn receiver_of(&self, job: &str) -> String {
+        let Self::Native(runtime) = self else {
+            let jobs = self.rows("management/tables/ACT_RU_JOB/data").await;
+            let row = jobs.iter().find(|row| row["id_"] == job).unwrap();
+            return row["handler_cfg_"].as_str().unwrap().to_owned();
+        };
+        let tree = runtime.read(runtime.locate(job).await.unwrap().unwrap()).await.unwrap();
+        let row = tree.serial_of(job).and_then(|serial| tree.jobs.get(serial)).unwrap();
+        let JobKind::Event { subscription } = row.kind else { panic!("{row:?} is no signal's job") };
+        tree.public_id(subscription).as_str().to_owned()
+    }
+
     pub async fn execute(&self, job: &str) {
         self.send("POST", &format!("management/jobs/{job}"), &serde_json::json!({ "action": "execute" })).await;
     }

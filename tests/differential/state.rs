@@ -86,10 +86,14 @@ impl State {
         // Until a completed external job has run, Flowable keeps its result as variables that belong to no instance.
         rows.retain(|row| row.label != "variable" || row.parent.is_some());
         // It also keeps the job of an asynchronous signal whose receiver has gone, and that job does nothing.
-        let receivers = rows.iter().filter(|row| row.kind == Kind::Subscription);
-        let receivers: Vec<String> = receivers.map(|row| row.element().into()).collect();
-        let is_signal = |row: &Row| row.kind == Kind::Job && row.json["processDefinitionId"].is_null();
-        rows.retain(|row| !is_signal(row) || receivers.iter().any(|element| element == row.element()));
+        let mut idle = Vec::new();
+        for job in rows.iter().filter(|row| row.kind == Kind::Job && row.json["processDefinitionId"].is_null()) {
+            let receiver = engine.receiver_of(job.field("id")).await;
+            if rows.iter().all(|row| row.field("id") != receiver) {
+                idle.push(job.json["id"].clone());
+            }
+        }
+        rows.retain(|row| !idle.contains(&row.json["id"]));
         Self::arrange(rows, began)
     }
 
@@ -207,10 +211,10 @@ fn field(name: &str, value: &Value, began: Timestamp) -> Option<String> {
     })
 }
 
-/// A date on a whole second comes from the model. Any other was counted from the time of a step.
+/// A date on a whole minute comes from the model. Any other was counted from the time of a step.
 fn due_date(text: &str, began: Timestamp) -> String {
     match text.parse::<Timestamp>() {
-        Ok(due) if due.subsec_millisecond() != 0 || due.as_second() - began.as_second() < 120 => {
+        Ok(due) if due.as_millisecond() % 60_000 != 0 || due.as_second() - began.as_second() < 120 => {
             format!("+{}min", (due.as_second() - began.as_second() + 5).div_euclid(60))
         }
         _ => text.into(),

@@ -1,11 +1,14 @@
 //! Errors, escalations, signals, timers, conditions and terminate events.
 
 use flowshift_harness::Version;
+use flowshift_runtime::Surroundings;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::model::*;
 use crate::requests::*;
-use crate::script::{check, check_on};
+use crate::script::{Run, check, check_on};
+use crate::state::Kind;
 
 fn end(id: &str, definition: &str) -> String {
     format!(r#"<endEvent id="{id}">{definition}</endEvent>"#)
@@ -66,6 +69,20 @@ async fn a_thrown_signal_reaches_other_instances_unless_they_are_suspended() {
         (broadcast(), "heard heard t"),
     ];
     check(&model, &script).await;
+}
+
+#[tokio::test]
+async fn the_days_of_a_cycle_follow_the_wall_clock_into_summer_time_and_its_hours_do_not() {
+    for (period, due) in [("P25748D", "2090-07-01T08:38:06Z"), ("PT617952H", "2090-07-01T09:38:06Z")] {
+        let cycle = timer("Cycle", &format!("R3/2020-01-02T09:38:06Z/{period}"));
+        let model = main(&boundary("tick", "t", false, &cycle), &["start t", "tick remind"]);
+        for version in Version::ALL {
+            let mut run = Run::new(version, &model, Surroundings::default()).await;
+            run.play(&[(start(), "t")]).await;
+            let timer = run.state().of_kind(Kind::Timer).next().unwrap();
+            assert_eq!(timer.field("dueDate").parse::<Timestamp>().unwrap(), due.parse().unwrap());
+        }
+    }
 }
 
 #[tokio::test]

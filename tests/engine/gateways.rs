@@ -23,6 +23,7 @@ async fn conditions_read_objects_with_or_without_the_json_type() {
         (with(Some("json"), json!("{\"a\":1}")), "500"),
     ];
     check(&model, &script).await;
+    check(&main("", &["start t"]), &[(with(None, json!([1, 2])), "t")]).await;
 }
 
 #[tokio::test]
@@ -43,11 +44,13 @@ async fn a_task_takes_every_open_flow_or_else_its_default() {
 async fn siblings_completed_at_once_fire_their_join_once() {
     let model = main(&gateways("parallel"), &["start fork a join after", "fork b join"]);
     let mut run = Run::new(Version::V7, &model, Surroundings::default()).await;
-    for _ in 0..3 {
+    for _ in 0..200 {
         run.play(&[(start(), "a b")]).await;
         let both = ["a", "b"].map(|task| complete(task).with(json!({task: 1})).aimed(run.state()));
         run.expect(&Step::Together(both.into()), "after").await;
         run.play(&[(complete("after"), "")]).await;
+        // Or each round would compare the history of all those before it.
+        run.forget_history().await;
     }
     run.expect(&Step::Again, "404").await;
     run.finish().await;
@@ -72,6 +75,10 @@ async fn an_inclusive_join_in_a_nested_scope_waits_for_the_branches_taken() {
         (start().with(choice(false, false, false)), "500"),
         (start().with(choice(false, true, false)), "b"),
         (complete("b"), "next"),
+        (complete("next"), ""),
+        (start().with(choice(true, false, true)), "a c"),
+        (complete("a"), "c"),
+        (complete("c"), "next"),
         (complete("next"), ""),
         (start().with(choice(true, true, true)), "a b c"),
         (complete("c"), "a b"),

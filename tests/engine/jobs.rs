@@ -59,6 +59,21 @@ async fn jobs_that_are_not_exclusive_are_handed_out_together() {
     }
 }
 
+#[tokio::test]
+async fn two_workers_get_one_job_each_unless_the_jobs_are_exclusive() {
+    for (exclusive, second) in [(false, 1), (true, 0)] {
+        let mut run = Run::new(Version::V7, &two_jobs(exclusive), Surroundings::default()).await;
+        run.play(&[(start(), "")]).await;
+        // Either job may come first, so the engines are asked apart.
+        for engine in [&run.flowable, &run.native] {
+            for (worker, expected) in [("first", 1), ("second", second)] {
+                let call = acquire("work", worker, 1).aimed(run.state());
+                assert_eq!(count(engine.send(call.method, &call.path, &call.body).await.body), expected);
+            }
+        }
+    }
+}
+
 /// A deliberate difference: Flowable hands out nothing, and so starves a worker that asks for two.
 #[tokio::test]
 async fn of_two_exclusive_jobs_one_is_handed_out_at_a_time() {

@@ -22,5 +22,6 @@ mod forms;
 mod gateways;
 mod jobs;
 mod listeners;
+mod migration;
 mod multi_instance;
 mod tasks;

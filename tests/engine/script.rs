@@ -50,9 +50,14 @@ impl Run {
         let native = Engine::native(profile, surroundings).await;
         let pair = Pair::new(flowable.clone(), native.clone(), processes.contains("multiInstance")).await;
         let mut run = Self { pair, flowable, native, log: format!("On Flowable {version}:\n"), _turn: turn };
-        let accepted = run.pair.deploy(file(processes).as_bytes()).await;
-        assert!(run.agreed(accepted), "both engines reject {processes}");
+        run.deploy(processes).await;
         run
+    }
+
+    pub async fn deploy(&mut self, processes: &str) -> &mut Self {
+        let accepted = self.pair.deploy(file(processes).as_bytes()).await;
+        assert!(self.agreed(accepted), "both engines reject {processes}");
+        self
     }
 
     pub async fn play(&mut self, script: &[Line]) -> &mut Self {
@@ -77,6 +82,15 @@ impl Run {
         let (status, body) = self.step(&Step::One(request.aimed(self.state()))).await;
         assert!(status < 400, "{}{body}", self.log);
         body
+    }
+
+    pub async fn forget_history(&self) {
+        for engine in [&self.flowable, &self.native] {
+            for instance in engine.rows("history/historic-process-instances").await {
+                let path = format!("history/historic-process-instances/{}", instance["id"].as_str().unwrap());
+                assert_eq!(engine.send("DELETE", &path, &Value::Null).await.status, 204);
+            }
+        }
     }
 
     pub fn state(&self) -> &State {

@@ -13,6 +13,7 @@ use crate::pair::Sent;
 pub struct Answer {
     pub status: u16,
     content_type: Option<String>,
+    pub disposition: Option<http::HeaderValue>,
     pub body: Bytes,
 }
 
@@ -21,6 +22,7 @@ impl Answer {
         Self {
             status,
             content_type: headers.get("content-type").map(|value| media_type(value.to_str().unwrap())),
+            disposition: headers.get("content-disposition").cloned(),
             body,
         }
     }

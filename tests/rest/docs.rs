@@ -15,10 +15,16 @@ fn row(endpoint: &Endpoint) -> String {
         Dialect::V8 => " (from 8)",
     };
     let is_flowables = matches!(endpoint.area(), Area::Repository | Area::Identity)
-        || endpoint.entity().is_none() && matches!(endpoint.resource, Resource::Engine | Resource::Missing(_));
+        || endpoint.entity().is_none()
+            && matches!(
+                endpoint.resource,
+                Resource::Engine | Resource::Unkept(_) | Resource::HistoryJob | Resource::Missing(_)
+            );
     let answer = match (endpoint.resource, is_flowables) {
         (Resource::Missing(what), true) => format!("proxied; alone 501: {what}"),
         (Resource::Missing(what), false) => format!("501: {what}"),
+        (Resource::TaskForm(_), _) => "native without a form key; else 501: the form engine".to_owned(),
+        (Resource::Unkept(_) | Resource::HistoryJob, _) => "proxied; alone empty, as Flowable's default is".to_owned(),
         (_, true) => "proxied; alone native".to_owned(),
         (_, false) => "native".to_owned(),
     };

@@ -52,7 +52,7 @@ impl Garbage {
 }
 
 async fn send(api: &Api, service: Service, sent: Sent) -> Value {
-    let Sent { method, target, content_type, body } = sent;
+    let Sent { method, target, content_type, body, .. } = sent;
     let request = Request {
         service,
         content_type,

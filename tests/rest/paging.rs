@@ -41,7 +41,7 @@ impl Native {
     }
 
     async fn send(&self, sent: Sent) -> Value {
-        let Sent { method, target, content_type, body } = sent;
+        let Sent { method, target, content_type, body, .. } = sent;
         let request = Request {
             content_type,
             body: body.into(),

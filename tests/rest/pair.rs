@@ -26,6 +26,7 @@ pub struct Sent {
     pub method: &'static str,
     pub target: String,
     pub content_type: Option<String>,
+    pub accept: Option<&'static str>,
     pub body: Vec<u8>,
 }
 
@@ -171,6 +172,9 @@ impl Pair {
         if let Some(content_type) = &sent.content_type {
             request = request.header("content-type", content_type);
         }
+        if let Some(accept) = sent.accept {
+            request = request.header("accept", accept);
+        }
         let reply = request.send().await;
         Answer::new(reply.status, &reply.headers, reply.body)
     }
@@ -185,7 +189,7 @@ impl Pair {
             base_url: self.client(service).base().to_owned(),
             ..Request::new(sent.method.parse().unwrap(), &format!("/{target}"))
         };
-        let (head, body) = self.api.handle(&request).await.into_parts();
+        let (head, body) = self.api.handle(&request.accepting(sent.accept)).await.into_parts();
         Answer::new(head.status.as_u16(), &head.headers, if sent.method == "HEAD" { Bytes::new() } else { body })
     }
 

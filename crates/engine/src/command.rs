@@ -101,6 +101,25 @@ pub enum InstanceCommand {
     },
     /// Fires the conditional events whose conditions hold.
     EvaluateConditions,
+    Migrate(Box<Migration>),
+}
+
+/// Moves an instance to another definition. A token that no mapping names goes to the element with the same id.
+#[derive(Clone, Debug)]
+pub struct Migration {
+    pub definition: Name,
+    pub mappings: Vec<ActivityMapping>,
+    pub variables: Variables,
+}
+
+/// One of its sides has a single element.
+#[derive(Clone, Debug)]
+pub struct ActivityMapping {
+    pub from: Vec<Name>,
+    pub to: Vec<Name>,
+    /// It was written with `fromActivityIds`, and so takes every token at those elements.
+    pub merges: bool,
+    pub assignee: Option<Name>,
 }
 
 #[derive(Clone, Debug)]

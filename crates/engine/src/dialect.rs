@@ -171,6 +171,21 @@ impl Dialect {
         self >= Self::V7
     }
 
+    /// Migration keeps a token's local variables and unchanged boundary events, and the job of an asynchronous task.
+    pub fn migrates_gently(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// A migration document may give a key without a version.
+    pub fn migrates_to_latest_version(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// A 406 names the type that could have been had.
+    pub fn names_acceptable_types(self) -> bool {
+        self >= Self::V7
+    }
+
     /// `mule` is a type of service task.
     pub fn has_mule_tasks(self) -> bool {
         self == Self::V6

@@ -21,6 +21,8 @@ pub struct Request {
     /// The query string without its `?`, still percent-encoded.
     pub query: String,
     pub content_type: Option<String>,
+    /// Its `Accept` header leaves JSON out: see [`Request::accepting`].
+    pub refuses_json: bool,
     pub body: Bytes,
     /// The caller, who has already been authenticated.
     pub user: Option<String>,
@@ -38,6 +40,18 @@ impl Request {
     #[must_use]
     pub fn with_json(self, body: impl Into<Bytes>) -> Self {
         Self { content_type: Some("application/json".to_owned()), body: body.into(), ..self }
+    }
+
+    /// With the values of its `Accept` headers. Spring minds no weights here, not even `q=0`.
+    #[must_use]
+    pub fn accepting<'h>(self, headers: impl IntoIterator<Item = &'h str>) -> Self {
+        let covers_json = |range: &str| {
+            let range = range.split(';').next().unwrap_or_default().trim();
+            ["*/*", "application/json", "application/*", "*"].iter().any(|json| json.eq_ignore_ascii_case(range))
+        };
+        let ranges = headers.into_iter().flat_map(|header| header.split(','));
+        let mut ranges = ranges.filter(|range| !range.trim().is_empty()).peekable();
+        Self { refuses_json: ranges.peek().is_some() && !ranges.any(covers_json), ..self }
     }
 
     /// The path with its query, as it follows the base in a URL.

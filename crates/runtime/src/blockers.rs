@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-use flowshift_engine::definition::Needs;
+use flowshift_engine::definition::{Bound, Needs};
 
 use crate::registry::DefinitionRecord;
 use crate::repository::runnable;
@@ -30,6 +30,11 @@ impl fmt::Display for Tie {
 }
 
 impl Runtime {
+    /// What the operator has bound.
+    pub fn bound(&self) -> Arc<dyn Bound + Send + Sync> {
+        self.catalog().bound.clone()
+    }
+
     /// What keeps a definition, or one that it calls, from running natively. Empty if nothing does.
     pub async fn blockers(&self, definition: &Arc<DefinitionRecord>) -> Result<Vec<String>, Error> {
         Ok(self.call_closure(definition).await?.0)

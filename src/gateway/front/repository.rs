@@ -26,6 +26,12 @@ impl Front {
         let request = self.native.admit(call).await?;
         let runtime = &self.native.runtime;
         let effect = Effect::of(&request);
+        if effect == Effect::Migrate
+            && (has_running(runtime, definitions).await? || has_running(&runtime.frozen(), definitions).await?)
+        {
+            let cause = "This would miss the native instances, and move the originals of imported ones: migrate instances one by one";
+            return Err(Label::NotImplemented.because(cause).into());
+        }
         if effect.reaches_originals() && has_running(&runtime.frozen(), definitions).await? {
             let cause = "This would reactivate or delete the originals of imported instances: run `flowshift import finalize` first";
             return Err(Label::NotImplemented.because(cause).into());
@@ -40,7 +46,9 @@ impl Front {
         }
 
         let reply = self.forward(call).await?;
-        if !reply.response.status().is_success() || matches!(effect, Effect::Scheduled | Effect::OnDefinition) {
+        if !reply.response.status().is_success()
+            || matches!(effect, Effect::Scheduled | Effect::OnDefinition | Effect::Migrate)
+        {
             if let [definition] = definitions {
                 _ = self.upstream.sync_definition(runtime, definition).await;
             }
@@ -58,6 +66,7 @@ fn affected_definitions(call: &Call<'_>) -> Vec<Name> {
         call.registry.definitions().filter(|definition| match (route.endpoint.resource, route.arguments.first()) {
             (Resource::Item(List::Deployments), Some(id)) => *definition.deployment == **id,
             (Resource::Item(List::Definitions), Some(id)) => *definition.id == **id,
+            (_, Some(id)) => route.template().ends_with("migrate") && *definition.id == **id,
             _ => false,
         });
     ids.map(|definition| definition.id.clone()).collect()
@@ -70,12 +79,16 @@ enum Effect {
     SuspendInstances,
     ActivateInstances,
     Scheduled,
+    Migrate,
     Delete,
     DeleteWithInstances,
 }
 
 impl Effect {
     fn of(request: &Request) -> Self {
+        if request.method == http::Method::POST {
+            return Self::Migrate;
+        }
         if request.method == http::Method::DELETE {
             // Spring reads `on`, `yes` and `1` as true too, so only a plain no is taken for one.
             let cascade = form_urlencoded::parse(request.query.as_bytes()).find(|(name, _)| name == "cascade");

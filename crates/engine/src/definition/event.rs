@@ -55,6 +55,13 @@ pub enum Trigger {
     Condition(Expression),
 }
 
+impl Trigger {
+    /// Whether a subscription or a job waits for it.
+    pub fn is_awaited(&self) -> bool {
+        matches!(self, Self::Timer(_) | Self::Message(_) | Self::Signal(_))
+    }
+}
+
 /// What an intermediate throw event does.
 #[derive(Debug)]
 pub enum Throw {

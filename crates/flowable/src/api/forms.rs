@@ -9,8 +9,18 @@ use http::StatusCode;
 use super::call::{no_content, ok};
 use super::{Answer, Call, definitions, instances};
 use crate::List;
-use crate::error::{Result, bad_request, internal};
+use crate::error::{Result, bad_request, internal, not_implemented};
 use crate::wire::Writer;
+
+/// `TaskResource.getTaskForm`.
+pub async fn of_task(call: &Call<'_>, list: List) -> Answer {
+    let task = call.stored(list).await?;
+    let key = task.view().record(list, task.serial).map(|task| task.cell(Column::FormKey)).unwrap_or_default();
+    Err(match key.as_text().filter(|key| !key.is_empty()) {
+        Some(key) => not_implemented(format_args!("The form '{key}'"), "the form engine"),
+        None => bad_request("Task has no form defined"),
+    })
+}
 
 pub async fn get(call: &Call<'_>) -> Answer {
     let (task_id, definition_id) = (call.params.text("taskId"), call.params.text("processDefinitionId"));

@@ -81,3 +81,12 @@ pub async fn stacktrace(call: &Call<'_>, queue: List) -> Answer {
     // Flowable 6 would encode it as ISO 8859-1, and lose what that cannot spell.
     file(if call.dialect.types_downloads() { "text/plain" } else { "text/plain;charset=UTF-8" }, details)
 }
+
+/// History is written with each transition, so no job ever holds it.
+pub async fn history_job(call: &Call<'_>) -> Answer {
+    if call.request.method == http::Method::POST && call.body()?.object()?.text("action")?.as_deref() != Some("execute")
+    {
+        return Err(bad_request("Invalid action, only 'execute' is supported."));
+    }
+    Err(crate::Label::NotFound.because(format!("Could not find a history job with id '{}'.", call.id())))
+}

@@ -9,7 +9,8 @@ use super::render::Style;
 use super::{Answer, Call};
 use crate::error::Result;
 use crate::list::criteria::{Criteria, Source};
-use crate::wire::Body;
+use crate::list::paging::{is_descending, sort_position};
+use crate::wire::{Body, Writer};
 use crate::{List, Listing};
 
 pub async fn page(call: &Call<'_>, list: List) -> Answer {
@@ -35,12 +36,30 @@ pub async fn page(call: &Call<'_>, list: List) -> Answer {
         out.object(|out| {
             out.key("data").array(&page.rows, |out, row| call.write_found(out, row, &style));
             out.key("total").number(page.total);
-            out.key("start").number(start);
-            out.key("sort").text(sort);
-            out.key("order").text(if descending { "desc" } else { "asc" });
-            out.key("size").number(page.rows.len());
+            write_paging(out, start, sort, descending, page.rows.len());
         });
     })
+}
+
+pub async fn unkept(call: &Call<'_>, sorts: &[&str]) -> Answer {
+    let start = call.params.integer("start")?.and_then(|start| start.try_into().ok()).unwrap_or(0);
+    call.params.integer("size")?;
+    let sort = sorts[sort_position(sorts.iter().copied(), call.params.text("sort"))?];
+    let descending = is_descending(call.params.text("order"))?;
+    ok(|out| {
+        out.object(|out| {
+            out.key("data").raw("[]");
+            out.key("total").number(0);
+            write_paging(out, start, sort, descending, 0);
+        });
+    })
+}
+
+fn write_paging(out: &mut Writer, start: usize, sort: &str, descending: bool, size: usize) {
+    out.key("start").number(start);
+    out.key("sort").text(sort);
+    out.key("order").text(if descending { "desc" } else { "asc" });
+    out.key("size").number(size);
 }
 
 pub async fn item(call: &Call<'_>, list: List) -> Answer {

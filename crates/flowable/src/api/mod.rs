@@ -14,6 +14,8 @@ mod instances;
 mod jobs;
 mod links;
 mod lists;
+mod migration;
+mod negotiation;
 mod render;
 mod tasks;
 mod unrouted;
@@ -83,7 +85,12 @@ impl Api {
         if route.endpoint.since > call.dialect || route.trailing_slash && !call.dialect.has_spring_5_routing() {
             return call.refuse(Unrouted::UnknownPath);
         }
-        dispatch(&call, route).await.unwrap_or_else(|error| error.response())
+        if request.refuses_json && negotiation::promises_json(route) {
+            return negotiation::not_acceptable(call.dialect);
+        }
+        let mut response = dispatch(&call, route).await.unwrap_or_else(|error| error.response());
+        negotiation::guard_file_name(&request.path, &mut response);
+        response
     }
 }
 
@@ -104,12 +111,16 @@ fn dispatch<'a>(call: &'a Call<'a>, route: &'a Route) -> BoxFuture<'a, Answer> {
     match (route.endpoint.resource, route.method.clone()) {
         (Collection(list), GET) | (Query(list), _) => lists::page(call, list).boxed(),
         (Item(list), GET) => lists::item(call, list).boxed(),
+        (Unkept(sorts), _) => lists::unkept(call, sorts).boxed(),
+        (HistoryJob, _) => jobs::history_job(call).boxed(),
 
         (Collection(Instances), _) => instances::start(call).boxed(),
         (Item(Instances), PUT) => instances::update(call).boxed(),
         (Item(Instances), _) => instances::delete(call).boxed(),
         (BulkDelete, _) => instances::delete_many(call).boxed(),
         (EvaluateConditions, _) => executions::evaluate_conditions(call).boxed(),
+        (Migrate, _) if holder == Instances => migration::of_instance(call).boxed(),
+        (Migrate, _) => migration::of_definition(call).boxed(),
         (ChangeState, _) => executions::change_state(call, holder).boxed(),
 
         (Collection(Tasks), POST) => tasks::create(call).boxed(),
@@ -152,6 +163,7 @@ fn dispatch<'a>(call: &'a Call<'a>, route: &'a Route) -> BoxFuture<'a, Answer> {
         (Attachments, _) => attachments::add(call).boxed(),
         (Attachment, _) => attachments::item(call).boxed(),
         (AttachmentContent, _) => attachments::content(call).boxed(),
+        (TaskForm(list), _) => forms::of_task(call, list).boxed(),
         (FormData, GET) => forms::get(call).boxed(),
         (FormData, _) => forms::submit(call).boxed(),
 

@@ -2,7 +2,7 @@
 
 pub(crate) mod criteria;
 pub mod filters;
-mod paging;
+pub(crate) mod paging;
 pub(crate) mod shapes;
 mod sorts;
 mod variable_filter;

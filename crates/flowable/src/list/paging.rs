@@ -62,20 +62,8 @@ impl Listing {
         let (start, size) = (count("start", 0)?, count("size", 10)?);
 
         let sorts = sorts::of(list, dialect);
-        let &(sort, column, key) = text("sort")?.map_or(Ok(&sorts[0]), |name| {
-            let invalid =
-                || bad_request(format!("Value for param 'sort' is not valid, '{name}' is not a valid property"));
-            sorts.iter().find(|sort| sort.0 == name).ok_or_else(invalid)
-        })?;
-        let descending = match text("order")?.as_deref() {
-            None | Some("asc") => false,
-            Some("desc") => true,
-            Some(order) => {
-                return Err(bad_request(format!(
-                    "Value for param 'order' is not valid : '{order}', must be 'asc' or 'desc'"
-                )));
-            }
-        };
+        let (sort, column, key) = sorts[sort_position(sorts.iter().map(|sort| sort.0), text("sort")?.as_deref())?];
+        let descending = is_descending(text("order")?.as_deref())?;
         let mut pin = None;
         for &(name, entity) in pins(list, body.is_some(), dialect) {
             let id = if body.is_some() { body_text(name)? } else { params.text(name).map(Cow::from) };
@@ -95,6 +83,23 @@ impl Listing {
             request.with_fields(&[("start", start), ("size", size)])
         } else {
             Ok(request)
+        }
+    }
+}
+
+/// The first of a list's sort keys is its default.
+pub(crate) fn sort_position<'k>(mut keys: impl Iterator<Item = &'k str>, wanted: Option<&str>) -> Result<usize> {
+    let Some(name) = wanted else { return Ok(0) };
+    let invalid = || bad_request(format!("Value for param 'sort' is not valid, '{name}' is not a valid property"));
+    keys.position(|key| key == name).ok_or_else(invalid)
+}
+
+pub(crate) fn is_descending(order: Option<&str>) -> Result<bool> {
+    match order {
+        None | Some("asc") => Ok(false),
+        Some("desc") => Ok(true),
+        Some(order) => {
+            Err(bad_request(format!("Value for param 'order' is not valid : '{order}', must be 'asc' or 'desc'")))
         }
     }
 }

@@ -48,6 +48,8 @@ pub enum Resource {
     BulkDelete,
     BulkErase,
     ChangeState,
+    Migrate,
+    TaskForm(List),
     EvaluateConditions,
     ActiveActivities,
     Signals,
@@ -66,6 +68,9 @@ pub enum Resource {
     CmmnTerminate,
     Unacquire,
     UnacquireAll,
+    /// A list that Flowable keeps only if it is told to, and so is empty, with its sort keys.
+    Unkept(&'static [&'static str]),
+    HistoryJob,
     /// Answered natively with 501. The text names what the engine lacks.
     Missing(&'static str),
 }
@@ -129,12 +134,10 @@ const fn at(template: &'static str, letters: &'static str, resource: Resource) -
     Endpoint { template, letters, resource, since: Dialect::V6 }
 }
 
-const ASYNC_HISTORY: &str = "asynchronous history";
 const BATCHES: &str = "batches";
 const DECISIONS: &str = "decision tables";
 const DIAGRAMS: &str = "diagrams";
 const FORM_ENGINE: &str = "the form engine";
-const MIGRATION: &str = "migration between definitions";
 const MODELER: &str = "the modeler's drafts";
 const TABLES: &str = "SQL tables";
 const USER_PROFILES: &str = "user info and pictures";
@@ -156,7 +159,7 @@ pub static ENDPOINTS: &[Endpoint] = &[
     at("runtime/tasks/{id}/attachments", "GP", Attachments),
     at("runtime/tasks/{id}/attachments/{attachment}", "GD", Attachment),
     at("runtime/tasks/{id}/attachments/{attachment}/content", "G", AttachmentContent),
-    at("runtime/tasks/{id}/form", "G", Missing(FORM_ENGINE)),
+    at("runtime/tasks/{id}/form", "G", TaskForm(List::Tasks)),
     at("runtime/tasks/{id}/subtasks", "G", Subtasks),
     at("runtime/process-instances", "GP", Collection(List::Instances)),
     at("runtime/process-instances/delete", "P", BulkDelete),
@@ -170,8 +173,8 @@ pub static ENDPOINTS: &[Endpoint] = &[
     at("runtime/process-instances/{id}/diagram", "G", Missing(DIAGRAMS)),
     at("runtime/process-instances/{id}/evaluate-conditions", "P", EvaluateConditions),
     at("runtime/process-instances/{id}/inject", "P", Missing("changes to a running model")),
-    at("runtime/process-instances/{id}/migrate", "P", Missing(MIGRATION)),
-    at("runtime/process-instances/{id}/validate-migration", "P", Missing(MIGRATION)).since(Dialect::V8),
+    at("runtime/process-instances/{id}/migrate", "P", Migrate),
+    at("runtime/process-instances/{id}/validate-migration", "P", Missing("a dry run of migration")).since(Dialect::V8),
     at("runtime/process-instances/{id}/identitylinks", "GP", Links),
     at("runtime/process-instances/{id}/identitylinks/users/{who}/{type}", "GD", Link),
     at("runtime/executions", "GU", Collection(List::Executions)),
@@ -208,11 +211,11 @@ pub static ENDPOINTS: &[Endpoint] = &[
     at("history/historic-process-instances/{id}/variables/{name}/data", "G", HistoricVariableData),
     at("history/historic-task-instances", "G", Collection(List::HistoricTasks)),
     at("history/historic-task-instances/{id}", "GD", Item(List::HistoricTasks)),
-    at("history/historic-task-instances/{id}/form", "G", Missing(FORM_ENGINE)),
+    at("history/historic-task-instances/{id}/form", "G", TaskForm(List::HistoricTasks)),
     at("history/historic-task-instances/{id}/identitylinks", "G", HistoricLinks),
     at("history/historic-task-instances/{id}/variables/{name}/data", "G", HistoricVariableData),
     at("history/historic-activity-instances", "G", Collection(List::HistoricActivities)),
-    at("history/historic-task-log-entries", "G", Missing("the task log")),
+    at("history/historic-task-log-entries", "G", Unkept(&["logNumber", "timeStamp"])),
     at("history/historic-variable-instances", "G", Collection(List::HistoricVariables)),
     at("history/historic-variable-instances/{id}/data", "G", RowData(List::HistoricVariables)),
     at("history/historic-detail", "G", Collection(List::Details)),
@@ -232,8 +235,8 @@ pub static ENDPOINTS: &[Endpoint] = &[
     at("repository/process-definitions/{id}/form-definitions", "G", Missing(FORM_ENGINE)),
     at("repository/process-definitions/{id}/decisions", "G", Missing(DECISIONS)),
     at("repository/process-definitions/{id}/decision-tables", "G", Missing(DECISIONS)),
-    at("repository/process-definitions/{id}/migrate", "P", Missing(MIGRATION)),
-    at("repository/process-definitions/{id}/batch-migrate", "P", Missing(MIGRATION)),
+    at("repository/process-definitions/{id}/migrate", "P", Migrate),
+    at("repository/process-definitions/{id}/batch-migrate", "P", Missing(BATCHES)),
     at("repository/process-definitions/{id}/identitylinks", "GP", Starters),
     at("repository/process-definitions/{id}/identitylinks/{family}/{who}", "GD", Starters),
     at("repository/models", "GP", Missing(MODELER)),
@@ -253,8 +256,8 @@ pub static ENDPOINTS: &[Endpoint] = &[
     at("management/suspended-jobs/{id}", "GD", Item(List::SuspendedJobs)),
     at("management/suspended-jobs/{id}/exception-stacktrace", "G", Stacktrace(List::SuspendedJobs)),
     at("management/engine", "G", Engine),
-    at("management/history-jobs", "G", Missing(ASYNC_HISTORY)),
-    at("management/history-jobs/{id}", "GPD", Missing(ASYNC_HISTORY)),
+    at("management/history-jobs", "G", Unkept(&["id", "retries", "tenantId"])),
+    at("management/history-jobs/{id}", "GPD", HistoryJob),
     at("management/batches", "G", Missing(BATCHES)),
     at("management/batches/{id}", "GD", Missing(BATCHES)),
     at("management/batches/{id}/batch-document", "G", Missing(BATCHES)),

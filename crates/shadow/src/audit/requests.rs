@@ -80,7 +80,7 @@ impl Requests {
             }
             (Resource::Item(List::Executions) | Resource::CompleteJob | Resource::BpmnError, _) => self.triggers += 1,
             (Resource::Item(List::TimerJobs), _) => self.moved_a_job = true,
-            (Resource::ChangeState | Resource::EvaluateConditions | Resource::Missing(_), _) => {
+            (Resource::ChangeState | Resource::EvaluateConditions | Resource::Migrate | Resource::Missing(_), _) => {
                 self.changed_state = true
             }
             (Resource::Comments | Resource::Comment | Resource::Attachments | Resource::Attachment, _) => {}

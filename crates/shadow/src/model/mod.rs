@@ -85,6 +85,7 @@ pub struct Model {
 /// What the comparison knows apart from the traffic: definitions, trial models and ignore rules.
 #[derive(Default)]
 pub struct Catalog {
+    assumed: Assumed,
     trials: BTreeMap<String, Trial>,
     ignored: Vec<IgnoreRule>,
     models: RwLock<HashMap<Name, Arc<Model>>>,
@@ -97,11 +98,23 @@ pub struct Catalog {
 type Sandboxes = dyn Fn(&Runtime, Surroundings) -> Runtime + Send + Sync;
 
 /// Takes all Java as bound, and lets a call activity call whatever Flowable called.
-struct Assumed;
+#[derive(Clone, Default)]
+struct Assumed {
+    /// The gateway's own, which say which names are beans.
+    bindings: Option<Arc<dyn Bound + Send + Sync>>,
+}
 
 impl Bound for Assumed {
     fn is_bound(&self, _: &Binding) -> bool {
         true
+    }
+
+    fn has_bean(&self, name: &str) -> Option<bool> {
+        self.bindings.as_ref()?.has_bean(name)
+    }
+
+    fn binds_methods_of(&self, name: &str) -> bool {
+        self.bindings.as_ref().is_some_and(|bindings| bindings.binds_methods_of(name))
     }
 
     fn callees(&self, _: &str, _: &str) -> Option<&[String]> {
@@ -135,7 +148,7 @@ impl Platform {
 impl Trial {
     /// The keys of its processes. Fails if it is no model.
     pub fn keys(&self) -> Result<Vec<String>, ModelError> {
-        let model = definition::read_any(&self.xml, Dialect::default(), &Assumed);
+        let model = definition::read_any(&self.xml, Dialect::default(), &Assumed::default());
         let reasons = obstacles(&model.findings);
         if model.processes.is_empty() && !reasons.is_empty() {
             return Err(ModelError::Blocked { label: self.label.clone(), reasons });
@@ -145,7 +158,7 @@ impl Trial {
 
     /// Fails unless a twin can run the process with this key.
     pub fn check(&self, key: &str) -> Result<(), ModelError> {
-        match read(&self.label, &self.xml, key, Dialect::default())? {
+        match read(&self.label, &self.xml, key, Dialect::default(), &Assumed::default())? {
             (_, reasons) if reasons.is_empty() => Ok(()),
             (_, reasons) => Err(ModelError::Blocked { label: self.label.clone(), reasons }),
         }
@@ -164,6 +177,11 @@ impl Catalog {
         Self { sandboxes: Some(Box::new(make)), ..self }
     }
 
+    #[must_use]
+    pub fn with_bindings(self, bindings: Arc<dyn Bound + Send + Sync>) -> Self {
+        Self { assumed: Assumed { bindings: Some(bindings) }, ..self }
+    }
+
     pub fn get(&self, id: &str) -> Option<Arc<Model>> {
         self.models.read().get(id).cloned()
     }
@@ -174,11 +192,11 @@ impl Catalog {
             return Ok(known);
         }
         let dialect = source.flowable.dialect();
-        let (process, blockers) = read(&source.id, &source.xml, &source.key, dialect)?;
+        let (process, blockers) = read(&source.id, &source.xml, &source.key, dialect, &self.assumed)?;
         let deployed = process.definition.clone();
         let trial = self.trials.get(&*source.key).filter(|trial| trial.xml != source.xml).cloned();
         let (process, blockers) = match &trial {
-            Some(trial) => read(&trial.label, &trial.xml, &source.key, dialect)?,
+            Some(trial) => read(&trial.label, &trial.xml, &source.key, dialect, &self.assumed)?,
             None => (process, blockers),
         };
         let (native, needs) = (process.definition, process.needs);
@@ -247,7 +265,11 @@ impl Catalog {
         if let Some(stage) = stages.get(&ids) {
             return Ok(stage.clone());
         }
-        let stage = Runtime::in_memory(Surroundings { bound: Arc::new(Assumed), seed: 0, ..Surroundings::default() });
+        let stage = Runtime::in_memory(Surroundings {
+            bound: Arc::new(self.assumed.clone()),
+            seed: 0,
+            ..Surroundings::default()
+        });
         let profile = models.first().map(|root| Change::Profile(root.source.flowable.profile()));
         stage.amend(|_| Ok(profile.clone().into_iter().collect())).await?;
         for model in models {
@@ -293,8 +315,14 @@ impl Model {
 }
 
 /// One process of a file, with what keeps a twin from running it.
-fn read(label: &str, xml: &[u8], key: &str, dialect: Dialect) -> Result<(Process, Vec<String>), ModelError> {
-    let mut model = definition::read_any(xml, dialect, &Assumed);
+fn read(
+    label: &str,
+    xml: &[u8],
+    key: &str,
+    dialect: Dialect,
+    bound: &Assumed,
+) -> Result<(Process, Vec<String>), ModelError> {
+    let mut model = definition::read_any(xml, dialect, bound);
     let mut reasons = obstacles(&model.findings);
     let label = label.to_owned();
     match model.processes.iter().position(|process| *process.definition.key == *key) {

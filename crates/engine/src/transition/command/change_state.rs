@@ -15,13 +15,20 @@ use crate::transition::token::{Reach, Role, Token};
 use crate::transition::{Result, Transition, failed, unsupported};
 use crate::{Name, Serial};
 
-struct Move {
+pub(super) struct Move {
     model: Arc<Definition>,
     targets: Vec<NodeIndex>,
     /// The sub-processes that were running before anything moved.
     running: BTreeSet<NodeIndex>,
     /// The sub-processes that the move has opened.
     opened: BTreeMap<NodeIndex, Serial>,
+}
+
+impl Move {
+    /// For a migration, which closes every sub-process and opens those that it needs anew.
+    pub fn from_scratch(model: Arc<Definition>) -> Self {
+        Self { model, targets: Vec::new(), running: BTreeSet::new(), opened: BTreeMap::new() }
+    }
 }
 
 impl Transition<'_> {
@@ -153,7 +160,7 @@ impl Transition<'_> {
     }
 
     /// Opens the sub-processes between `base` and a target, without their listeners, and returns the innermost.
-    fn open_scopes(&mut self, plan: &mut Move, base: Serial, target: NodeIndex) -> Result<Serial> {
+    pub(super) fn open_scopes(&mut self, plan: &mut Move, base: Serial, target: NodeIndex) -> Result<Serial> {
         let model = plan.model.clone();
         let around = self.try_token(base)?.map(|token| token.index);
         let between: Vec<_> = model.ancestors(target).take_while(|&node| Some(node) != around).collect();
@@ -187,7 +194,7 @@ impl Transition<'_> {
         Ok(parent)
     }
 
-    fn land(&mut self, token: &Token) -> Result {
+    pub(super) fn land(&mut self, token: &Token) -> Result {
         let is_task = !(token.kind.is_event() || token.kind.is_gateway() || matches!(token.kind, NodeKind::SubProcess));
         match token.kind {
             // Entering attaches the boundary events once more, as in Flowable.

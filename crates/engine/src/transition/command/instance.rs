@@ -28,6 +28,7 @@ impl Transition<'_> {
                 self.require_active(instance, "evaluate conditions for")?;
                 self.evaluate_conditions(instance)
             }
+            InstanceCommand::Migrate(migration) => self.migrate(instance, migration),
             InstanceCommand::ChangeState { cancel, start } => self.move_activities(instance, cancel, start),
         }
     }

@@ -5,6 +5,7 @@ mod execution;
 mod instance;
 mod job;
 mod link;
+mod migration;
 mod note;
 mod start;
 mod task;

@@ -39,8 +39,7 @@ impl Transition<'_> {
     ) -> Result {
         let handlers = model.scope(owner).event_sub_processes.iter();
         for &index in handlers.flat_map(|&handler| &model[handler].scope.starts) {
-            if matches!(model[index].kind.trigger(), Some(Trigger::Message(_) | Trigger::Signal(_) | Trigger::Timer(_)))
-            {
+            if model[index].kind.trigger().is_some_and(Trigger::is_awaited) {
                 let execution = self.spawn(scope, &model[index].id, Role::Armed)?;
                 self.arm(&Token { execution, model: model.clone(), index })?;
             }
