@@ -46,7 +46,7 @@ impl Runtime {
     /// Moves those of some trees that have not changed since they were read, and counts them.
     pub(super) async fn move_to_archive(&self, copies: Vec<Copy>) -> Result<usize, Error> {
         let mut lock = self.lock_archive().await?;
-        let are_current = try_join_all(copies.iter().map(|copy| self.is_current(copy))).await?;
+        let are_current = try_join_all(copies.iter().map(|copy| self.is_latest(copy))).await?;
         let copies: Vec<Copy> =
             copies.into_iter().zip(are_current).filter_map(|(copy, is)| is.then_some(copy)).collect();
         if !copies.is_empty() {
@@ -58,7 +58,7 @@ impl Runtime {
         Ok(copies.len())
     }
 
-    async fn is_current(&self, copy: &Copy) -> Result<bool, Error> {
+    async fn is_latest(&self, copy: &Copy) -> Result<bool, Error> {
         let place = self.writable_place(copy.snapshot.id()).await?;
         Ok(self.store().revision(&place).await? == copy.snapshot.revision)
     }
