@@ -39,7 +39,7 @@ pub struct Header {
 pub struct Gap {
     /// Steps that could not be written, because the disk was full or too slow.
     pub steps: u64,
-    /// By definition, the flows that had only one step, and so are not in the file at all.
+    /// By definition, the flows of which no step is in the file.
     pub flows: BTreeMap<Name, u64>,
     /// By definition, the flows that the shadow did not follow.
     pub not_sampled: BTreeMap<Name, u64>,
@@ -64,13 +64,6 @@ impl Line {
 }
 
 impl Gap {
-    pub fn add(&mut self, step: &Step) {
-        self.steps += 1;
-        if step.number == 0 && step.last {
-            *self.flows.entry(step.definition.clone()).or_default() += 1;
-        }
-    }
-
     pub fn merge(&mut self, other: Self) {
         self.steps += other.steps;
         for (ours, theirs) in [(&mut self.flows, other.flows), (&mut self.not_sampled, other.not_sampled)] {

@@ -1,11 +1,12 @@
 //! The files to replay, of whatever kind, as one series of definitions and steps.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use flowshift_shadow::{Source, Step};
 
 use crate::error::InFile;
@@ -15,8 +16,6 @@ use crate::{Error, Models, capture};
 
 /// Enough to tell the kinds of file apart.
 const PEEK_BYTES: u64 = 4096;
-/// A file that has to be read whole may unpack to this much.
-const MAX_WHOLE_BYTES: u64 = 4 << 30;
 
 pub type Content = Box<dyn BufRead + Send>;
 
@@ -116,7 +115,7 @@ impl Inputs {
         for (path, kind) in &self.captures {
             traffic.read(path, *kind, content(path, self.progress.clone())?)?;
         }
-        if self.captures.is_empty() { Ok(()) } else { traffic.assemble(models, take) }
+        if self.captures.is_empty() { Ok(()) } else { traffic.assemble(models, &self.progress, take) }
     }
 }
 
@@ -129,33 +128,16 @@ pub(crate) fn peek(path: &Path) -> Result<Vec<u8>, Error> {
     }
 }
 
-/// A file's content, unpacked and without its byte-order mark.
+/// A file's content, unpacked, and in UTF-8 if a byte-order mark names another encoding.
 pub(crate) fn content(path: &Path, progress: Arc<Progress>) -> Result<Content, Error> {
     let mut file = BufReader::with_capacity(1 << 16, Counted { file: File::open(path).in_file(path)?, progress });
-    let mut content: Content = match Compression::of(file.fill_buf().in_file(path)?) {
+    let unpacked: Box<dyn Read + Send> = match Compression::of(file.fill_buf().in_file(path)?) {
         Compression::None => Box::new(file),
-        Compression::Gzip => Box::new(BufReader::with_capacity(1 << 16, flate2::bufread::MultiGzDecoder::new(file))),
-        Compression::Zstd => {
-            Box::new(BufReader::with_capacity(1 << 16, zstd::Decoder::with_buffer(file).in_file(path)?))
-        }
+        Compression::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(file)),
+        Compression::Zstd => Box::new(zstd::Decoder::with_buffer(file).in_file(path)?),
     };
-    match encoding_rs::Encoding::for_bom(content.fill_buf().in_file(path)?) {
-        Some((encoding, length)) if encoding == encoding_rs::UTF_8 => content.consume(length),
-        Some((encoding, _)) => {
-            let text = encoding.decode(&whole(path, content)?).0.into_owned();
-            content = Box::new(Cursor::new(text.into_bytes()));
-        }
-        None => {}
-    }
-    Ok(content)
-}
-
-pub(crate) fn whole(path: &Path, content: Content) -> Result<Vec<u8>, Error> {
-    let mut bytes = Vec::new();
-    if content.take(MAX_WHOLE_BYTES).read_to_end(&mut bytes).in_file(path)? as u64 == MAX_WHOLE_BYTES {
-        return Err(Error::file(path, format!("it unpacks to more than {} GiB; split it", MAX_WHOLE_BYTES >> 30)));
-    }
-    Ok(bytes)
+    let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(unpacked);
+    Ok(Box::new(BufReader::with_capacity(1 << 16, text)))
 }
 
 struct Counted {

@@ -11,7 +11,7 @@ use std::thread;
 
 use flowshift_engine::Name;
 use flowshift_runtime::stable_hash;
-use flowshift_shadow::{Catalog, DefinitionReport, Evidence, Flow, IgnoreRule, Reason, Report, Step, counted};
+use flowshift_shadow::{Catalog, DefinitionReport, Evidence, Flow, Reason, Report, Step, counted};
 
 use crate::format::Gap;
 use crate::input::Entry;
@@ -23,9 +23,9 @@ const BACKLOG: usize = 4;
 
 type ByDefinition = BTreeMap<Name, Evidence>;
 
-/// Blocks until all is replayed.
-pub fn replay(inputs: &Inputs, models: &Models, ignored: Vec<IgnoreRule>, filter: &Filter) -> Result<Report, Error> {
-    let catalog = Arc::new(models.catalog(ignored));
+/// Blocks until all is replayed. `catalog` is that of the models.
+pub fn replay(inputs: &Inputs, models: &Models, catalog: Catalog, filter: &Filter) -> Result<Report, Error> {
+    let catalog = Arc::new(catalog);
     let (mut notes, mut gap) = (Vec::new(), Gap::default());
     let mut evidence = thread::scope(|scope| {
         let count = thread::available_parallelism().map_or(1, NonZero::get);
@@ -78,11 +78,18 @@ pub fn replay(inputs: &Inputs, models: &Models, ignored: Vec<IgnoreRule>, filter
         evidence.add_unverified(Reason::Dropped, flows);
     }
     notes.extend(catalog.notes());
-    let report = |(id, evidence): (Name, Evidence)| match catalog.get(&id) {
-        Some(model) => DefinitionReport::of(&model, evidence),
-        None => DefinitionReport::unknown(id, evidence),
+    let mut report = |(id, evidence): (Name, Evidence)| {
+        let Some(model) = catalog.get(&id) else { return DefinitionReport::unknown(id, evidence) };
+        let mut report = DefinitionReport::of(&model, evidence);
+        // Only a model that the caller gave is expected to run.
+        if let Some(blocked) = report.readiness.take_if(|_| models.get(&model.source.key).is_none()) {
+            let (title, causes) = (report.title(), blocked.missing.join("; "));
+            notes.push(format!("{title} cannot run natively ({causes}). Try a model that can with --definitions"));
+        }
+        report
     };
-    Ok(Report::new(evidence.into_iter().map(report).collect(), notes))
+    let definitions = evidence.into_iter().map(&mut report).collect();
+    Ok(Report::new(definitions, notes))
 }
 
 /// The sum of the workers' evidence, or the error on the earliest line.

@@ -197,6 +197,9 @@ pub enum Decision {
     Explain(Versions),
     /// Forget all evidence about a definition
     Reset(Versions),
+    /// A live replay has had real answers from these bindings.
+    #[command(skip)]
+    Answered { bindings: Vec<String> },
 }
 
 #[derive(clap::Args, Serialize, Deserialize)]
@@ -253,6 +256,10 @@ async fn decide(
                 changes += ledger.explain(&id).await?;
             }
             format!("Accepted {} to {}.", flowshift_shadow::counted(changes, "outside change"), versions.key)
+        }
+        Decision::Answered { bindings } => {
+            ledger.note_bindings(bindings).await?;
+            format!("these bindings answered real calls, and now count as tried: {}", bindings.join(", "))
         }
         Decision::Reset(versions) => {
             for id in ids(versions)? {

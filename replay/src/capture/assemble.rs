@@ -1,49 +1,64 @@
 //! Sorts captured requests into flows, by the ids that the responses reveal.
+//!
+//! The requests come by time and leave by flow, so that a replay holds one flow's at once. Only a fingerprint of
+//! each id stays in memory.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use flowshift_engine::Name;
 use flowshift_flowable::{Entity, Start, StartBy};
-use flowshift_shadow::{Catalog, Exchange, Reason, Sighting, Source, Step, Subject, counted};
-use http::Method;
+use flowshift_shadow::{Catalog, Exchange, Sighting, Source, Subject, counted};
 
 use super::Traffic;
+use super::sorter::Sorter;
+use super::steps::{Event, Moment, Steps};
 use crate::input::Entry;
-use crate::{Error, Models};
+use crate::{Error, Models, Progress};
 
 const CAVEAT: &str = "a capture holds no states, so paths, candidates and variables were compared only as far as \
                       its responses show them";
-/// Stands for the definition of flows whose start is not in the capture.
-const EARLIER: &str = "(flows that began before the capture)";
+
+type Fingerprint = [u8; 12];
 
 struct Assembler<'a> {
     models: &'a Models,
     catalog: Catalog,
     definitions: BTreeMap<Name, Source>,
-    /// In the order in which they began.
-    flows: Vec<Flow>,
+    /// By the flow's number. Flows are numbered as they appear.
+    events: Sorter<Event>,
+    flows: u32,
     /// The flow of each instance, task, execution and job.
-    owners: HashMap<Name, usize>,
-    /// When the last successful write to a row that no response has shown was answered.
-    unplaced_at: i64,
+    owners: HashMap<Fingerprint, u32>,
+    sighted: HashSet<Fingerprint>,
+    /// The flows that catch signals.
+    listeners: Vec<u32>,
+    /// The writes to rows that no response has shown, and when the last was answered.
     unplaced: u64,
-}
-
-/// Requests that overlap share a step, so that the comparison can see that they do.
-struct Flow {
-    steps: Vec<Step>,
-    busy_until: i64,
-    sighted: HashSet<(Name, Name)>,
-    began: i64,
+    unplaced_at: i64,
 }
 
 impl Traffic {
-    pub fn assemble(mut self, models: &Models, take: &mut dyn FnMut(Entry) -> Result<(), Error>) -> Result<(), Error> {
-        self.exchanges.sort_by_key(|exchange| exchange.at);
-        let (definitions, flows, owners) = Default::default();
-        let mut assembler =
-            Assembler { models, catalog: Catalog::default(), definitions, flows, owners, unplaced_at: 0, unplaced: 0 };
-        self.exchanges.into_iter().try_for_each(|exchange| assembler.add(exchange))?;
+    pub fn assemble(
+        mut self,
+        models: &Models,
+        progress: &Progress,
+        take: &mut dyn FnMut(Entry) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let (catalog, definitions, events, flows, owners, sighted, listeners, unplaced, unplaced_at) =
+            Default::default();
+        let mut assembler = Assembler {
+            models,
+            catalog,
+            definitions,
+            events,
+            flows,
+            owners,
+            sighted,
+            listeners,
+            unplaced,
+            unplaced_at,
+        };
+        self.exchanges.drain(|_, exchange| assembler.add(exchange))?;
 
         self.notes.push(CAVEAT.to_owned());
         if assembler.unplaced > 0 {
@@ -52,39 +67,38 @@ impl Traffic {
         }
         self.notes.into_iter().try_for_each(|note| take(Entry::Note(note)))?;
         assembler.definitions.into_values().try_for_each(|source| take(Entry::Definition(source)))?;
-        for mut flow in assembler.flows {
-            let is_untouched = flow.steps.iter().all(|step| !step.exchanges.iter().any(Exchange::is_write));
-            flow.steps.last_mut().into_iter().for_each(|step| step.last = true);
-            flow.steps.into_iter().filter(|_| !is_untouched).try_for_each(|step| take(Entry::Step(step)))?;
-        }
-        Ok(())
+        progress.restart(assembler.flows.into());
+        let mut flow = Steps::default();
+        assembler.events.drain(|_, event| {
+            progress.advance(matches!(event, Event::Appeared { .. }).into());
+            flow.add(event).into_iter().try_for_each(|step| take(Entry::Step(step)))
+        })?;
+        flow.finish().into_iter().try_for_each(|step| take(Entry::Step(step)))
     }
 }
 
 impl Assembler<'_> {
     fn add(&mut self, exchange: Exchange) -> Result<(), Error> {
         let Some(route) = exchange.route().filter(|_| !exchange.was_not_admitted()) else { return Ok(()) };
-        let sightings = exchange.sightings(&route);
-        for sighting in sightings {
-            self.sight(sighting, &exchange);
+        for sighting in exchange.sightings(&route) {
+            self.sight(sighting, &exchange)?;
         }
-        match exchange.subject(&route) {
-            Subject::Start(start) => self.start(&start, exchange)?,
-            Subject::Row(entity, id) => self.file(&id, entity == Entity::Instance, exchange),
-            Subject::Rows(ids) => {
-                let flows: HashSet<usize> = ids.iter().filter_map(|id| self.owners.get(id.as_str()).copied()).collect();
-                flows.into_iter().for_each(|flow| self.step_for(flow, &exchange).exchanges.push(exchange.clone()));
+        let flows = match exchange.subject(&route) {
+            Subject::Start(start) => return self.start(&start, exchange),
+            Subject::Row(Entity::Instance, id) => vec![self.flow_of(&id.into(), exchange.at)?],
+            Subject::Row(_, id) => {
+                let owner = self.owner(&id);
+                if owner.is_none() && exchange.is_write() && (exchange.succeeded() || exchange.is_unanswered()) {
+                    (self.unplaced, self.unplaced_at) = (self.unplaced + 1, exchange.ended_at());
+                }
+                Vec::from_iter(owner)
             }
-            Subject::Broadcast => {
-                let listens = |flow: &usize| {
-                    self.catalog.get(&self.flows[*flow].steps[0].definition).is_some_and(|it| it.catches_signals)
-                };
-                let flows: Vec<_> = (0..self.flows.len()).filter(listens).collect();
-                flows.into_iter().for_each(|flow| self.step_for(flow, &exchange).exchanges.push(exchange.clone()));
-            }
-            Subject::Survey | Subject::Nothing => {}
-        }
-        Ok(())
+            Subject::Rows(ids) => Vec::from_iter(ids.iter().filter_map(|id| self.owner(id)).collect::<BTreeSet<_>>()),
+            Subject::Broadcast => self.listeners.clone(),
+            Subject::Survey | Subject::Nothing => Vec::new(),
+        };
+        let event = Event::Addressed(Moment::of(&exchange, self.unplaced_at), exchange);
+        flows.into_iter().try_for_each(|flow| self.events.push(flow.into(), &event))
     }
 
     fn start(&mut self, start: &Start, exchange: Exchange) -> Result<(), Error> {
@@ -97,13 +111,9 @@ impl Assembler<'_> {
         let version = parts.next().and_then(|version| version.parse().ok()).unwrap_or_default();
         let key = if let StartBy::Key(key) = &start.by { Some(key.as_str()) } else { parts.next() };
         let callees = self.define(&definition, key.unwrap_or_default(), version, &start.tenant)?;
-        // A list that was slow to answer may have shown the instance already.
-        let flow = self.flow_of(&instance, exchange.at);
-        let first = &mut self.flows[flow].steps[0];
-        (first.definition, first.callees) = (definition, callees);
-        self.flows[flow].busy_until = self.flows[flow].busy_until.max(exchange.ended_at());
-        self.flows[flow].steps[0].exchanges.insert(0, exchange);
-        Ok(())
+        let flow = self.flow_of(&instance, exchange.at)?;
+        self.listeners.extend(self.catalog.get(&definition).filter(|model| model.catches_signals).map(|_| flow));
+        self.events.push(flow.into(), &Event::Started { definition, callees, exchange })
     }
 
     /// Gives a definition the model with its key, and returns the definitions that it calls.
@@ -133,57 +143,32 @@ impl Assembler<'_> {
         Ok(wanted.into_iter().skip(1).map(|(id, ..)| id).collect())
     }
 
-    fn file(&mut self, id: &str, is_instance: bool, exchange: Exchange) {
-        let flow = match self.owners.get(id) {
-            Some(flow) => *flow,
-            None if is_instance => self.flow_of(&id.into(), exchange.at),
-            None if exchange.is_write() && (exchange.succeeded() || exchange.is_unanswered()) => {
-                (self.unplaced, self.unplaced_at) = (self.unplaced + 1, exchange.ended_at());
-                return;
-            }
-            None => return,
-        };
-        self.step_for(flow, &exchange).exchanges.push(exchange);
+    fn sight(&mut self, sighting: Sighting, by: &Exchange) -> Result<(), Error> {
+        let flow = self.flow_of(&sighting.instance, by.at)?;
+        self.owners.insert(fingerprint(&[&sighting.id]), flow);
+        let seen = fingerprint(&[&sighting.id, &sighting.element, sighting.topic.as_deref().unwrap_or_default()]);
+        // History shows tasks that are long finished, and says nothing of where the flow stands.
+        if self.sighted.insert(seen) && !by.path().contains("histor") {
+            self.events.push(flow.into(), &Event::Sighted(Moment::of(by, self.unplaced_at), sighting))?;
+        }
+        Ok(())
     }
 
-    fn sight(&mut self, sighting: Sighting, by: &Exchange) {
-        let flow = self.flow_of(&sighting.instance, by.at);
-        self.owners.insert(sighting.id.clone(), flow);
-        if self.flows[flow].sighted.insert((sighting.id.clone(), sighting.element.clone())) {
-            // History shows tasks that are long finished, and says nothing of where the flow stands.
-            if !by.path().contains("histor") {
-                self.step_for(flow, by).sightings.push(sighting);
-            }
-        }
+    fn owner(&self, id: &str) -> Option<u32> {
+        self.owners.get(&fingerprint(&[id])).copied()
     }
 
-    fn flow_of(&mut self, instance: &Name, at: i64) -> usize {
-        *self.owners.entry(instance.clone()).or_insert_with(|| {
-            let first = Step { instance: instance.clone(), definition: EARLIER.into(), ..Step::default() };
-            self.flows.push(Flow { steps: vec![first], busy_until: at + 1, sighted: HashSet::new(), began: at });
-            self.flows.len() - 1
-        })
+    fn flow_of(&mut self, instance: &Name, at: i64) -> Result<u32, Error> {
+        let flow = *self.owners.entry(fingerprint(&[instance])).or_insert(self.flows);
+        if flow == self.flows {
+            self.flows += 1;
+            self.events.push(flow.into(), &Event::Appeared { instance: instance.clone(), at })?;
+        }
+        Ok(flow)
     }
+}
 
-    fn step_for(&mut self, flow: usize, exchange: &Exchange) -> &mut Step {
-        let Flow { steps, busy_until, began, .. } = &mut self.flows[flow];
-        if exchange.at >= *busy_until {
-            let (instance, definition) = (steps[0].instance.clone(), steps[0].definition.clone());
-            steps.push(Step { instance, definition, number: steps.len() as u32, ..Step::default() });
-        }
-        *busy_until = exchange.ended_at().max(exchange.at + 1).max(*busy_until);
-        // Nothing ties a called instance to its caller, and an unplaced write may have been this flow's.
-        let lacks_its_body = matches!(exchange.method, Method::POST | Method::PUT) && exchange.body.is_empty();
-        let may_be_incomplete = lacks_its_body || !steps[0].callees.is_empty() || self.unplaced_at > *began;
-        let last = steps.len() - 1;
-        let step = &mut steps[last];
-        if may_be_incomplete {
-            step.doubt = Some(Reason::NotCaptured.into());
-        } else if exchange.is_write() && !step.sightings.is_empty()
-            || !exchange.is_write() && step.exchanges.iter().any(Exchange::is_write)
-        {
-            step.doubt = Some(Reason::Concurrent.into());
-        }
-        step
-    }
+fn fingerprint(parts: &[&str]) -> Fingerprint {
+    let hash = blake3::hash(parts.join("\0").as_bytes());
+    std::array::from_fn(|at| hash.as_bytes()[at])
 }

@@ -1,22 +1,15 @@
 //! HAR 1.2, as browsers and proxies export it. Only what a replay needs is required of a file.
 
+use std::fmt;
+use std::io::BufReader;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde::{Deserialize, Deserializer, de};
+use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 
-use super::Captured;
-use crate::Error;
-
-#[derive(Deserialize)]
-struct Archive {
-    log: Log,
-}
-
-#[derive(Deserialize)]
-struct Log {
-    entries: Vec<Entry>,
-}
+use super::{Captured, Take};
+use crate::{Error, input};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -58,12 +51,61 @@ struct Content {
     encoding: Option<String>,
 }
 
-pub fn read(path: &Path, bytes: &[u8], take: &mut dyn FnMut(Captured)) -> Result<(), Error> {
-    let archive: Archive = serde_json::from_slice(bytes).map_err(|error| Error::json(path, 1, &error))?;
-    for (index, entry) in archive.log.entries.into_iter().enumerate() {
-        take(entry.into_captured().map_err(|cause| Error::file(path, format!("entry {}: {cause}", index + 1)))?);
+/// Holds one entry at a time.
+pub fn read(path: &Path, content: input::Content, take: &mut Take<'_>) -> Result<(), Error> {
+    let mut failure = None;
+    let mut take = |entry: Entry| {
+        let taken = take(entry.into_captured()?);
+        taken.map_err(|error| failure.insert(error).to_string())
+    };
+    // Reading byte by byte is quick only from a reader of this very type.
+    let mut json = serde_json::Deserializer::from_reader(BufReader::new(content));
+    let read = Entries { below: &["log", "entries"], take: &mut take }.deserialize(&mut json).and_then(|()| json.end());
+    read.map_err(|error| failure.unwrap_or_else(|| Error::json(path, 1, &error)))
+}
+
+/// The list of entries, wherever it stands among the other fields.
+struct Entries<'a> {
+    /// The fields that lead to it from here.
+    below: &'a [&'static str],
+    take: &'a mut dyn FnMut(Entry) -> Result<(), String>,
+}
+
+impl<'de> DeserializeSeed<'de> for Entries<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        if self.below.is_empty() { deserializer.deserialize_seq(self) } else { deserializer.deserialize_map(self) }
     }
-    Ok(())
+}
+
+impl<'de> Visitor<'de> for Entries<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.below {
+            [] => f.write_str("a list of entries"),
+            [field, ..] => write!(f, "an object with `{field}`"),
+        }
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<(), A::Error> {
+        let mut missing = Some(self.below[0]);
+        while let Some(field) = fields.next_key::<String>()? {
+            match missing.take_if(|wanted| *wanted == field) {
+                Some(_) => fields.next_value_seed(Entries { below: &self.below[1..], take: self.take })?,
+                None => _ = fields.next_value::<IgnoredAny>()?,
+            }
+        }
+        missing.map_or(Ok(()), |field| Err(de::Error::missing_field(field)))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut entries: A) -> Result<(), A::Error> {
+        while let Some(entry) = entries.next_element()? {
+            (self.take)(entry).map_err(de::Error::custom)?;
+        }
+        Ok(())
+    }
 }
 
 impl Entry {

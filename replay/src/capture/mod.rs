@@ -4,6 +4,8 @@ mod assemble;
 mod gor;
 mod har;
 mod message;
+mod sorter;
+mod steps;
 
 use std::path::Path;
 
@@ -13,8 +15,9 @@ use flowshift_flowable::{Request, Route, Service};
 use flowshift_shadow::{Exchange, counted};
 use http::Method;
 
+use self::sorter::Sorter;
 use crate::Error;
-use crate::input::{Content, whole};
+use crate::input::Content;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -35,7 +38,8 @@ impl Kind {
 /// The requests to Flowable's APIs in some captures.
 #[derive(Default)]
 pub struct Traffic {
-    exchanges: Vec<Exchange>,
+    /// By time, since neither format promises an order.
+    exchanges: Sorter<Exchange>,
     notes: Vec<String>,
 }
 
@@ -55,27 +59,32 @@ struct Captured {
     response: Bytes,
 }
 
+type Take<'a> = dyn FnMut(Captured) -> Result<(), Error> + 'a;
+
 impl Traffic {
     pub fn read(&mut self, path: &Path, kind: Kind, content: Content) -> Result<(), Error> {
-        let (known, mut other) = (self.exchanges.len(), 0);
-        let mut take = |captured: Captured| match captured.into_exchange() {
-            Some(exchange) => self.exchanges.push(exchange),
-            None => other += 1,
+        let (mut kept, mut answered, mut other) = (0_u64, 0_u64, 0);
+        let mut take = |captured: Captured| {
+            let Some(exchange) = captured.into_exchange() else {
+                other += 1;
+                return Ok(());
+            };
+            (kept, answered) = (kept + 1, answered + u64::from(exchange.status != 0));
+            self.exchanges.push(exchange.at, &exchange)
         };
         let name = path.file_name().unwrap_or_default().display();
         match kind {
-            Kind::Har => har::read(path, &whole(path, content)?, &mut take)?,
+            Kind::Har => har::read(path, content, &mut take)?,
             Kind::Gor if gor::read(path, content, &mut take)? => {}
             Kind::Gor => self.notes.push(format!("the last record of {name} is cut off")),
         }
-        let kept = &self.exchanges[known..];
-        if kept.is_empty() {
+        if kept == 0 {
             return Err(Error::file(
                 path,
                 format!("of its {}, none goes to Flowable's REST API", counted(other, "request")),
             ));
         }
-        if kept.iter().all(|exchange| exchange.status == 0) {
+        if answered == 0 {
             return Err(Error::file(
                 path,
                 "it holds no responses to compare; GoReplay needs --input-raw-track-response",

@@ -2,6 +2,7 @@
 //!
 //! The comparison is the live shadow's: it watches the requests that go to Flowable, with no limit on its probes.
 
+mod engine;
 mod player;
 mod script;
 
@@ -13,8 +14,7 @@ use flowshift_flowable::upstream::ProfileSettings;
 use flowshift_flowable::{Api, Request, Upstream, UpstreamError};
 use flowshift_runtime::{Runtime, Surroundings};
 use flowshift_shadow::{
-    Catalog, Evidence, IgnoreRule, Latency, Percentiles, Policy, ProbeRate, Report, Settings, Shadow, Source, Witness,
-    counted,
+    Catalog, Evidence, Latency, Percentiles, Policy, ProbeRate, Report, Settings, Shadow, Source, Witness, counted,
 };
 use futures_util::{StreamExt, TryStreamExt, stream};
 use hdrhistogram::Histogram;
@@ -23,7 +23,8 @@ use parking_lot::Mutex;
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use self::player::{Engine, Player};
+use self::engine::Engine;
+use self::player::Player;
 use self::script::Script;
 use crate::{Error, Filter, Inputs, Models};
 
@@ -38,6 +39,8 @@ pub struct Staging {
     pub account: Option<String>,
     /// A multiple of the recorded pace. `None` is flat out.
     pub speed: Option<f64>,
+    /// What the native engine may call.
+    pub surroundings: Surroundings,
 }
 
 struct Run {
@@ -55,13 +58,13 @@ struct Run {
 pub async fn replay_live(
     inputs: &Inputs,
     models: &Models,
-    ignored: Vec<IgnoreRule>,
+    catalog: Catalog,
     filter: &Filter,
     staging: Staging,
 ) -> Result<Report, Error> {
     let recorded = Catalog::default();
     let (scripts, left_out) = script::read(inputs, models, filter, &recorded)?;
-    let runtime = Runtime::in_memory(Surroundings::default());
+    let runtime = Runtime::in_memory(staging.surroundings);
     let profile = ProfileSettings { zone: models.platform.zone.clone(), ..ProfileSettings::default() };
     staging.upstream.sync_profile(&runtime, &profile).await?;
     let needed: BTreeSet<_> = scripts.iter().flat_map(|script| &script.definitions).collect();
@@ -77,13 +80,13 @@ pub async fn replay_live(
         sample_percent: 100,
         max_flows: usize::MAX,
         policy: Policy::default(),
-        catalog: models.catalog(ignored),
+        catalog,
         witness: Witness::default(),
         recorder: None,
         outcomes: None,
     };
     let shadow = Shadow::start(settings, staging.upstream.clone(), runtime.clone());
-    let Staging { upstream, account, speed } = staging;
+    let Staging { upstream, account, speed, .. } = staging;
     let run = Run {
         engines: [
             Engine::Flowable { upstream, shadow: shadow.clone(), account },
@@ -100,6 +103,9 @@ pub async fn replay_live(
         run.play_all(&scripts, &inputs.progress()).await
     };
     tokio::join!(playing, runtime.work(stop.clone())).0?;
+    if scripts.iter().any(|script| !script.topics.is_empty()) {
+        run.engines[0].release_jobs().await?;
+    }
 
     if scripts.iter().any(|script| script.model.moves_by_itself) {
         sleep(AFTERMATH).await;
@@ -113,7 +119,7 @@ pub async fn replay_live(
     compared.definitions.iter_mut().for_each(|definition| definition.readiness = None);
     let [on_flowable, natively] = *run.cut_short.lock();
     let causes = [
-        (left_out, "not sent: their start or a request is missing, or they have external workers"),
+        (left_out, "not sent: their start or a request is missing"),
         (on_flowable, "cut short, since this Flowable did not answer as the recorded one did"),
         (natively, "not timed natively to their end"),
     ];

@@ -7,47 +7,16 @@ use bytes::Bytes;
 use flowshift_engine::Name;
 use flowshift_engine::value::Json;
 use flowshift_flowable::upstream::escape;
-use flowshift_flowable::{Api, Request, Route, Upstream, UpstreamError};
-use flowshift_shadow::{Exchange, Shadow, Subject};
-use http::{HeaderMap, Method, Response};
+use flowshift_flowable::{Request, Route, Service, UpstreamError};
+use flowshift_shadow::{Exchange, Subject};
+use http::Method;
 
+use super::engine::{Engine, WORKER};
 use super::script::{Kind, Place, Script};
 
 /// How long a row may take to appear, and how often it is looked for. A job may have to run first.
 const PATIENCE: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(50);
-
-pub enum Engine {
-    /// The shadow sees every request, and compares a twin with the result.
-    Flowable {
-        upstream: Upstream,
-        shadow: Shadow,
-        account: Option<String>,
-    },
-    Native(Api),
-}
-
-impl Engine {
-    async fn send(&self, mut request: Request) -> Result<Response<Bytes>, UpstreamError> {
-        let (upstream, shadow, account) = match self {
-            Self::Native(api) => return Ok(api.handle(&request).await),
-            Self::Flowable { upstream, shadow, account } => (upstream, shadow, account),
-        };
-        let ticket = Route::of(&request).ok().and_then(|route| shadow.watch(&route, &request.query));
-        let response = upstream.send(&request).await?;
-        request.user.clone_from(account);
-        ticket.into_iter().for_each(|it| it.answered(&request, &HeaderMap::new(), response.status(), response.body()));
-        Ok(response)
-    }
-
-    async fn rows(&self, target: &str) -> Result<Vec<Json>, UpstreamError> {
-        let page = self.send(Request::new(Method::GET, target)).await?;
-        Ok(Json::parse(page.body())
-            .ok()
-            .and_then(|page| Some(page.get("data")?.as_array()?.to_vec()))
-            .unwrap_or_default())
-    }
-}
 
 pub struct Player<'a> {
     engine: &'a Engine,
@@ -66,10 +35,18 @@ impl<'a> Player<'a> {
         let (subject, mut request) = (exchange.subject(route), exchange.request());
         match &subject {
             Subject::Start(_) => request.body = by_key(exchange, self.script),
+            // A worker that was refused held no lock, which cannot be brought about again.
+            Subject::Row(..) if exchange.external_jobs && !exchange.succeeded() => return Ok(None),
             Subject::Row(_, id) => {
                 let Some(own) = self.find(id, exchange.succeeded() && exchange.is_write()).await? else {
                     return Ok(None);
                 };
+                if exchange.external_jobs && exchange.is_write() {
+                    if !self.acquire(id, &own).await? {
+                        return Ok(None);
+                    }
+                    request.body = with_fields(exchange, "workerId", [("workerId", WORKER.into())]);
+                }
                 let replace = |text: &str, separator: &str| {
                     let part = |part: &str| {
                         part.strip_suffix(id)
@@ -121,6 +98,20 @@ impl<'a> Player<'a> {
         }
     }
 
+    /// Says whether the counterpart of a recorded job is now locked for [`WORKER`].
+    async fn acquire(&self, recorded: &str, own: &str) -> Result<bool, UpstreamError> {
+        let Some(topic) = self.script.topics.get(recorded) else { return Ok(false) };
+        let deadline = Instant::now() + PATIENCE;
+        // An acquire that loses a race comes back empty.
+        while Instant::now() < deadline {
+            if self.engine.lock(own, topic).await? {
+                return Ok(true);
+            }
+            tokio::time::sleep(POLL).await;
+        }
+        Ok(false)
+    }
+
     async fn look_for(&mut self, id: &str) -> Result<Option<Name>, UpstreamError> {
         if let Some(known) = self.ids.get(id) {
             return Ok(Some(known.clone()));
@@ -140,8 +131,10 @@ impl<'a> Player<'a> {
                 }
                 Kind::Execution => ("/runtime/executions?processInstanceId".to_owned(), Some("activityId")),
                 Kind::Timer => ("/management/timer-jobs?processInstanceId".to_owned(), Some("elementId")),
+                Kind::ExternalJob => ("/jobs?processInstanceId".to_owned(), Some("elementId")),
             };
-            let rows = self.engine.rows(&format!("{list}={}&size=1000", escape(&instance))).await?;
+            let service = if place.kind == Kind::ExternalJob { Service::ExternalJobs } else { Service::Process };
+            let rows = self.engine.rows(service, &format!("{list}={}&size=1000", escape(&instance))).await?;
             if let Some(own) = self.choose(&rows, field, place) {
                 // An execution moves on, and may be another's counterpart by then.
                 self.ids.extend((place.kind != Kind::Execution).then(|| (id.into(), own.clone())));
@@ -167,7 +160,8 @@ impl<'a> Player<'a> {
     async fn fire_timers(&self) -> Result<(), UpstreamError> {
         let Some(root) = self.ids.get(&self.script.instance) else { return Ok(()) };
         let model = &self.script.model.deployed;
-        for timer in self.engine.rows(&format!("/management/timer-jobs?processInstanceId={}", escape(root))).await? {
+        let timers = format!("/management/timer-jobs?processInstanceId={}", escape(root));
+        for timer in self.engine.rows(Service::Process, &timers).await? {
             let node = timer.get("elementId").and_then(Json::as_str).and_then(|element| model.find_node(element));
             let has_fired = node.is_some_and(|node| {
                 model[node].outgoing.iter().any(|&flow| self.script.passed.contains(&model[flow].id))
@@ -183,13 +177,20 @@ impl<'a> Player<'a> {
 
 /// A definition's id means nothing to another Flowable.
 fn by_key(start: &Exchange, script: &Script) -> Bytes {
-    let body = start.question().filter(|body| body.get("processDefinitionId").is_some_and(|id| !id.is_null()));
-    let Some(Json::Object(fields)) = body else { return start.body.clone() };
+    if start.question().is_none_or(|body| body.get("processDefinitionId").is_none_or(Json::is_null)) {
+        return start.body.clone();
+    }
     let source = &script.model.source;
-    let others = fields.iter().filter(|(name, _)| &**name != "processDefinitionId").cloned();
-    let named = [
-        ("processDefinitionKey".into(), Json::String(source.key.clone())),
-        ("tenantId".into(), Json::String(source.tenant.clone())),
-    ];
-    others.chain(named).collect::<Json>().to_string().into()
+    with_fields(
+        start,
+        "processDefinitionId",
+        [("processDefinitionKey", source.key.clone()), ("tenantId", source.tenant.clone())],
+    )
+}
+
+/// A request's body, with some fields in place of one.
+fn with_fields<const N: usize>(exchange: &Exchange, old: &str, new: [(&str, Name); N]) -> Bytes {
+    let Some(Json::Object(fields)) = exchange.question() else { return exchange.body.clone() };
+    let others = fields.iter().filter(|(name, _)| **name != *old).cloned();
+    others.chain(new.map(|(name, text)| (name.into(), Json::String(text)))).collect::<Json>().to_string().into()
 }

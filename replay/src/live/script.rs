@@ -20,6 +20,8 @@ pub struct Script {
     pub places: HashMap<Name, Vec<Place>>,
     /// The elements and sequence flows that the flow passed.
     pub passed: HashSet<Name>,
+    /// The topic of each external job that a worker acquired.
+    pub topics: HashMap<Name, Name>,
     is_traced: bool,
 }
 
@@ -39,6 +41,7 @@ pub enum Kind {
     Task,
     Execution,
     Timer,
+    ExternalJob,
 }
 
 /// The scripts in the order in which they began, and how many flows cannot be sent again.
@@ -57,8 +60,7 @@ pub fn read(inputs: &Inputs, models: &Models, filter: &Filter, catalog: &Catalog
             left_out += u64::from(script.is_none());
             script
         });
-        // An acquire takes any job of its topic, so a worker's requests cannot be tied to one flow.
-        if step.abandoned || step.exchanges.iter().any(|exchange| exchange.external_jobs) {
+        if step.abandoned {
             left_out += u64::from(flow.take().is_some());
         }
         if let Some(script) = flow {
@@ -76,9 +78,9 @@ impl Script {
     fn begin(first: &Step, catalog: &Catalog) -> Option<Self> {
         let start = first.exchanges.first()?;
         matches!(start.subject(&start.route()?), Subject::Start(_)).then_some(())?;
-        let (definitions, exchanges, places, passed) = Default::default();
+        let (definitions, exchanges, places, passed, topics) = Default::default();
         let (instance, model) = (first.instance.clone(), catalog.get(&first.definition)?);
-        Some(Self { instance, model, definitions, exchanges, places, passed, is_traced: false })
+        Some(Self { instance, model, definitions, exchanges, places, passed, topics, is_traced: false })
     }
 
     pub fn began(&self) -> i64 {
@@ -97,8 +99,10 @@ impl Script {
             let kind = match sighting.kind {
                 SightingKind::Task => Kind::Task,
                 SightingKind::Execution => Kind::Execution,
+                SightingKind::Job if sighting.topic.is_some() => Kind::ExternalJob,
                 SightingKind::Job => Kind::Timer,
             };
+            self.topics.extend(sighting.topic.clone().map(|topic| (sighting.id.clone(), topic)));
             note(&sighting.id, kind, &sighting.instance, &sighting.element, Vec::from_iter(sighting.assignee.clone()));
         }
         for (state, instance) in step.state.iter().flat_map(|state| state.instances.iter().map(move |it| (state, it))) {

@@ -103,7 +103,8 @@ impl Pass<'_> {
         if !self.names.is_empty() {
             step.calls.clear();
         }
-        step.sightings.iter_mut().filter_map(|it| it.assignee.as_mut()).for_each(|text| *text = self.text(text));
+        let sighted = step.sightings.iter_mut().flat_map(|it| it.assignee.iter_mut().chain(&mut it.topic));
+        sighted.for_each(|text| *text = self.text(text));
         if step.exchanges.iter_mut().fold(false, |blanked, exchange| self.exchange(exchange) | blanked) {
             step.doubt.get_or_insert(Reason::Masked.into());
         }

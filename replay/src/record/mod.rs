@@ -1,6 +1,7 @@
 //! The recorder. Steps queue for a thread of its own, so a slow or full disk costs steps and never time.
 
 mod file;
+mod losses;
 mod mask;
 
 use std::collections::HashSet;
@@ -18,6 +19,7 @@ use parking_lot::Mutex;
 pub(crate) use self::file::private_file;
 
 use self::file::RotatingFile;
+use self::losses::{Losses, Position};
 use self::mask::Mask;
 use crate::Error;
 use crate::format::{Gap, Line};
@@ -51,7 +53,7 @@ enum Message {
 struct Shared {
     queued_bytes: AtomicUsize,
     /// What was dropped and is not marked in the file yet.
-    gap: Mutex<Gap>,
+    losses: Mutex<Losses>,
     written: AtomicU64,
     dropped: AtomicU64,
 }
@@ -65,7 +67,7 @@ impl Recording {
             file: RotatingFile::create(settings.path, settings.rotate_bytes)?,
             shared: shared.clone(),
             lines: Vec::new(),
-            contents: Gap::default(),
+            contents: Vec::new(),
             defined: HashSet::new(),
             is_failing: false,
         };
@@ -86,14 +88,14 @@ impl Recorder for Recording {
     fn record(&self, step: Step, models: Vec<Arc<Model>>) {
         if self.shared.queued_bytes.load(Ordering::Relaxed) > MAX_QUEUED_BYTES {
             self.shared.dropped.fetch_add(1, Ordering::Relaxed);
-            return self.shared.gap.lock().add(&step);
+            return self.shared.losses.lock().lose((&step).into());
         }
         self.shared.queued_bytes.fetch_add(weight(&step), Ordering::Relaxed);
         _ = self.queue.send(Message::Step(Box::new(step), models));
     }
 
     fn skip(&self, definition: &Name) {
-        *self.shared.gap.lock().not_sampled.entry(definition.clone()).or_default() += 1;
+        *self.shared.losses.lock().gap.not_sampled.entry(definition.clone()).or_default() += 1;
     }
 
     fn steps(&self) -> RecordedSteps {
@@ -114,7 +116,7 @@ struct Writer {
     shared: Arc<Shared>,
     /// The block that is being filled, and what would be lost with it.
     lines: Vec<u8>,
-    contents: Gap,
+    contents: Vec<Position>,
     /// The definitions that the file has.
     defined: HashSet<Name>,
     is_failing: bool,
@@ -152,30 +154,34 @@ impl Writer {
             Line::Definition(model.without_credentials()).write_to(&mut self.lines);
         }
         self.mask.apply(&mut step, models);
-        self.contents.add(&step);
+        self.contents.push((&step).into());
         Line::Step(step).write_to(&mut self.lines);
     }
 
     fn write_block(&mut self) {
         let (mut lines, contents) = (std::mem::take(&mut self.lines), std::mem::take(&mut self.contents));
-        let gap = Line::Gap(std::mem::take(&mut *self.shared.gap.lock()));
+        let gap = Line::Gap(std::mem::take(&mut self.shared.losses.lock().gap));
         if matches!(&gap, Line::Gap(gap) if *gap != Gap::default()) {
             gap.write_to(&mut lines);
         }
         if lines.is_empty() {
             return;
         }
+        let steps = contents.len() as u64;
         match (self.file.append(lines), gap) {
-            (Err(error), Line::Gap(mut gap)) => {
+            (Err(error), Line::Gap(gap)) => {
                 self.complain(&error);
                 self.defined.clear();
-                self.shared.dropped.fetch_add(contents.steps, Ordering::Relaxed);
-                gap.merge(contents);
-                self.shared.gap.lock().merge(gap);
+                let mut losses = self.shared.losses.lock();
+                losses.gap.merge(gap);
+                contents.into_iter().for_each(|step| losses.lose(step));
+                self.shared.dropped.fetch_add(steps, Ordering::Relaxed);
             }
             _ => {
-                self.shared.written.fetch_add(contents.steps, Ordering::Relaxed);
-                self.is_failing &= contents.steps == 0;
+                let mut losses = self.shared.losses.lock();
+                contents.iter().for_each(|step| losses.keep(step));
+                self.shared.written.fetch_add(steps, Ordering::Relaxed);
+                self.is_failing &= steps == 0;
             }
         }
     }

@@ -113,7 +113,8 @@ impl Ledger {
         Ok(())
     }
 
-    pub(crate) async fn note_bindings(&self, bindings: &[String]) -> Result<(), Error> {
+    /// Records that these bindings have answered a real call.
+    pub async fn note_bindings(&self, bindings: &[String]) -> Result<(), Error> {
         for binding in bindings {
             self.put(BINDINGS, binding, &self.runtime.now()).await?;
         }

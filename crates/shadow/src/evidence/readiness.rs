@@ -123,7 +123,8 @@ impl Case<'_> {
     fn bindings(&self) -> Option<String> {
         (!self.untried_bindings.is_empty()).then(|| {
             format!(
-                "never run against a real endpoint: {}. Have a tester start a native instance that reaches them",
+                "never run against a real endpoint: {}. Have a tester start a native instance that reaches them, \
+                 or run a live replay with --call-out",
                 self.untried_bindings.join(", ")
             )
         })

@@ -27,7 +27,8 @@ impl Witness {
         witness
     }
 
-    pub(crate) fn unrecorded(&self) -> Vec<String> {
+    /// The bindings that have answered, and that the ledger has yet to hear of.
+    pub fn unrecorded(&self) -> Vec<String> {
         self.0.lock().iter().filter(|(_, recorded)| !**recorded).map(|(binding, _)| binding.clone()).collect()
     }
 

@@ -70,6 +70,9 @@ pub struct Sighting {
     pub element: Name,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub assignee: Option<Name>,
+    /// The topic under which a worker acquired the job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topic: Option<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -208,10 +211,19 @@ impl Exchange {
         };
         let answer = self.answer().filter(|_| self.succeeded()).unwrap_or_default();
         let rows = answer.get("data").unwrap_or(&answer).as_array().unwrap_or(std::slice::from_ref(&answer));
+        let acquire = (route.endpoint.resource == Resource::Acquire).then(|| self.question()).flatten();
+        let topic = acquire.and_then(|acquire| acquire.get("topic")?.as_str().map(Name::from));
         let sighting = |row: &Json| {
             let text = |field| row.get(field).and_then(Json::as_str).map(Name::from);
             let (id, instance) = (text("id")?, text("processInstanceId")?);
-            Some(Sighting { kind, id, instance, element: text(element)?, assignee: text("assignee") })
+            Some(Sighting {
+                kind,
+                id,
+                instance,
+                element: text(element)?,
+                assignee: text("assignee"),
+                topic: topic.clone(),
+            })
         };
         rows.iter().filter_map(sighting).collect()
     }

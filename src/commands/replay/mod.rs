@@ -1,5 +1,7 @@
 //! `flowshift replay`: recorded traffic as a test of the native engine, or of a changed model.
 
+mod live;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,7 +13,8 @@ use flowshift_shadow::{Platform, Report, Trial, counted};
 use indicatif::{ProgressBar, ProgressStyle};
 use tokio::task::spawn_blocking;
 
-use super::connect::{UpstreamArgs, zone_name};
+use self::live::LiveArgs;
+use super::connect::zone_name;
 use super::report::OutputArgs;
 use super::serve_shadow::ComparisonArgs;
 use super::{Verdict, model_files};
@@ -27,46 +30,6 @@ pub struct Args {
     output: OutputArgs,
     #[command(flatten)]
     live: LiveArgs,
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Live")]
-struct LiveArgs {
-    /// Send the flows to this staging Flowable and to the native engine. It counts only on the command line
-    #[arg(long, value_name = "URL")]
-    upstream: Option<String>,
-    #[command(flatten)]
-    account: UpstreamArgs,
-    /// Agree that definitions are deployed and instances started there
-    #[arg(long)]
-    yes: bool,
-    /// A multiple of the recorded pace, or `max`
-    #[arg(long, value_name = "FACTOR", default_value = "1", value_parser = speed)]
-    speed: f64,
-}
-
-impl LiveArgs {
-    fn staging(&self) -> anyhow::Result<Option<Staging>> {
-        // The variable and the file name the production Flowable, for `serve`.
-        let is_typed = std::env::args().any(|argument| argument == "--upstream" || argument.starts_with("--upstream="));
-        let Some(url) = self.upstream.as_ref().filter(|_| is_typed) else { return Ok(None) };
-        let upstream = self.account.connect(url)?;
-        let effects = format!(
-            "writes to the Flowable at {url}: it deploys missing definitions and starts instances, whose service tasks run"
-        );
-        ensure!(self.yes, "a live replay {effects}. Add --yes if that is a Flowable for tests");
-        eprintln!("This replay {effects}.");
-        Ok(Some(Staging {
-            upstream,
-            account: self.account.user(),
-            speed: Some(self.speed).filter(|speed| speed.is_finite()),
-        }))
-    }
-}
-
-fn speed(text: &str) -> Result<f64, &'static str> {
-    let factor = if text == "max" { Ok(f64::INFINITY) } else { text.trim_end_matches('x').parse() };
-    factor.ok().filter(|factor| *factor > 0.0).ok_or("expected a number above 0, or `max`")
 }
 
 #[derive(clap::Subcommand)]
@@ -132,7 +95,11 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     match args.action {
         Some(Action::Extract { output, traffic }) => extract(Arc::new(traffic.open()?), output).await,
         None => {
-            args.output.deliver(&replay(Arc::new(args.traffic.open()?), args.live.staging()?).await?, "Replay report")
+            let job = Arc::new(args.traffic.open()?);
+            let (staging, witness) = args.live.staging()?.unzip();
+            let mut report = replay(job, staging).await?;
+            report.notes.extend(args.live.credit(&witness.unwrap_or_default()).await);
+            args.output.deliver(&report, "Replay report")
         }
     }
 }
@@ -162,14 +129,14 @@ impl TrafficArgs {
 
 async fn replay(job: Arc<Job>, staging: Option<Staging>) -> anyhow::Result<Report> {
     let (progress, is_filtered) = (job.inputs.progress(), job.filter != Filter::default());
-    let ignored = job.comparison.ignore.clone();
+    let catalog = job.models.catalog(job.comparison.ignore.clone());
     let work = async {
         anyhow::Ok(match staging {
             Some(staging) => {
-                flowshift_replay::replay_live(&job.inputs, &job.models, ignored, &job.filter, staging).await?
+                flowshift_replay::replay_live(&job.inputs, &job.models, catalog, &job.filter, staging).await?
             }
             None => {
-                spawn_blocking(move || flowshift_replay::replay(&job.inputs, &job.models, ignored, &job.filter))
+                spawn_blocking(move || flowshift_replay::replay(&job.inputs, &job.models, catalog, &job.filter))
                     .await??
             }
         })
