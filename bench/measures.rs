@@ -7,6 +7,7 @@ mod library;
 mod pass_through;
 mod queries;
 mod replay;
+mod side_by_side;
 mod transitions;
 
 use crate::engines::Bench;
@@ -25,6 +26,8 @@ pub async fn run(bench: &Bench, measure: Measure) {
         Measure::Variables => flows::compare(bench, "100 variables", Kind::Variables).await,
         Measure::Split => flows::through_gateway(bench, "Approval, routed 100% natively", 100).await,
         Measure::Shadow => flows::through_gateway(bench, "Approval on Flowable, shadowed", 0).await,
+        Measure::StalledShadow => side_by_side::stalled_shadow(bench).await,
+        Measure::Recording => replay::recording(bench).await,
         Measure::Replay => replay::compare(bench).await,
         Measure::PassThrough => pass_through::compare(bench).await,
         Measure::Transitions => transitions::compare(bench).await,

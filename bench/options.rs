@@ -65,7 +65,11 @@ pub enum Measure {
     Split,
     /// The approval on Flowable, through a gateway that shadows it
     Shadow,
-    /// What the shadow and recording cost, and an offline replay
+    /// Client latency while probes get no answer and Redis is down
+    StalledShadow,
+    /// What the shadow and recording cost a gateway
+    Recording,
+    /// An offline replay
     Replay,
     /// Proxying to a trivial backend, beside nginx and HAProxy
     PassThrough,

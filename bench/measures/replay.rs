@@ -8,29 +8,41 @@ use flowshift_harness::{Gateway, Process, Scratch, flowshift};
 use serde_json::Value;
 
 use super::flows::on_flowable;
+use super::side_by_side;
 use crate::engines::Bench;
-use crate::load::{Extent, Sample, Target};
+use crate::load::{Extent, Target};
 use crate::table::{self, Better};
 use crate::usage;
 use crate::workload::{Kind, Workload};
+
+const REQUESTS_A_FLOW: f64 = 10.0;
+
+/// Flowable sets the pace, so what limits a gateway is the CPU that it spends on a request.
+pub async fn recording(bench: &Bench) {
+    let (scratch, upstream) = (Scratch::new("recording"), bench.flowable().await.flowable.url());
+    let gateway = |settings: &[&str]| Gateway::builder().upstream(upstream).args(settings).start();
+    let [sampled, all] = ["sampled", "all"].map(|name| scratch.file(&format!("{name}.jsonl.zst")));
+    let mut gateways = [
+        gateway(&["--no-shadow"]).await,
+        gateway(&[]).await,
+        gateway(&["--record", &sampled]).await,
+        gateway(&["--shadow-all"]).await,
+        gateway(&["--shadow-all", "--record", &all]).await,
+    ];
+    // Few enough for the shadows to keep up, or work that is put off would not be counted.
+    let samples = side_by_side::measure(bench, gateways.len(), &mut gateways).await;
+    for (title, without, with) in [("The shadow", 0, 1), ("Recording", 1, 2), ("Recording every flow", 3, 4)] {
+        let figure = |lane: usize| Some(REQUESTS_A_FLOW * samples[lane].per_cpu_second());
+        table::heading(title, "without it");
+        table::row("requests per CPU second of the gateway", Better::Higher, figure(without), figure(with));
+    }
+}
 
 pub async fn compare(bench: &Bench) {
     let scratch = Scratch::new("replay");
     let recording = scratch.file("recorded.jsonl");
     let flowable = on_flowable(bench, &bench.options, Kind::Approval).await;
-    let [bare, shadowing, recorded] = [
-        through_gateway(bench, &["--no-shadow"]).await,
-        through_gateway(bench, &[]).await,
-        through_gateway(bench, &["--record", &recording]).await,
-    ];
-    for (title, without, with) in [("The shadow", &bare, &shadowing), ("Recording", &shadowing, &recorded)] {
-        table::heading(title, "without it");
-        table::row("flows a second", Better::Higher, Some(without.per_second()), Some(with.per_second()));
-        table::row("p50 of a request, ms", Better::Lower, Some(without.p50_ms), Some(with.p50_ms));
-        let cpu = |sample: &Sample| Some(sample.milliseconds_a_round(sample.server_cpu));
-        table::row("CPU a flow, gateway, ms", Better::Lower, cpu(without), cpu(with));
-    }
-
+    record(bench, &recording).await;
     let recorded = fs::read_to_string(recording).expect("the gateway has written it");
     for wanted in [bench.options.replayed, 10 * bench.options.replayed] {
         let copies = scratch.file("copies.jsonl.zst");
@@ -42,17 +54,14 @@ pub async fn compare(bench: &Bench) {
     }
 }
 
-async fn through_gateway(bench: &Bench, settings: &[&str]) -> Sample {
+async fn record(bench: &Bench, path: &str) {
     let peer = bench.flowable().await;
-    let mut gateway = Gateway::builder().upstream(peer.flowable.url()).args(settings).start().await;
+    let mut gateway = Gateway::builder().upstream(peer.flowable.url()).args(["--record", path]).start().await;
     let target = Target { client: gateway.client(), server: gateway.process().id(), backends: Vec::new() };
     let workload = Workload::deploy(Kind::Approval, &target.client, &bench.options).await;
-    let sample = workload.measure(&target, Extent::Time(bench.options.seconds)).await;
-    if settings.contains(&"--record") {
-        gateway.command(["report"]).run().await.expect(0);
-    }
+    workload.measure(&target, Extent::Time(bench.options.seconds)).await;
+    gateway.command(["report"]).run().await.expect(0);
     gateway.stop().await;
-    sample
 }
 
 /// Writes the recorded flows again and again under new ids, and says how many that makes.

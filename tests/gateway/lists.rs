@@ -56,7 +56,7 @@ async fn every_page_in_every_order_is_the_page_that_one_flowable_gives() {
 
 #[tokio::test]
 async fn wide_rows_come_once_in_id_order_on_every_page() {
-    const COUNT: usize = 100;
+    const COUNT: usize = 1000;
     let stack = Stack::start().await;
     let key = stack.deploy(models::expense, 60).await;
     let variables: Vec<_> = (0..30).map(|n| json!({"name": format!("v{n}"), "value": n})).collect();
@@ -65,10 +65,10 @@ async fn wide_rows_come_once_in_id_order_on_every_page() {
 
     for list in [INSTANCES, "runtime/tasks", "history/historic-process-instances", "history/historic-task-instances"] {
         let mut ids = Vec::new();
-        for start in (0..COUNT).step_by(10) {
-            let path = format!("{list}?processDefinitionKey={key}&includeProcessVariables=true&start={start}");
+        for start in (0..COUNT).step_by(100) {
+            let path = format!("{list}?processDefinitionKey={key}&includeProcessVariables=true&start={start}&size=100");
             let page = stack.client.get(&path).await.expect(200);
-            assert_eq!((&page.json()["total"], page.rows().len()), (&json!(COUNT), 10), "{path}");
+            assert_eq!((&page.json()["total"], page.rows().len()), (&json!(COUNT), 100), "{path}");
             for row in page.rows() {
                 assert_eq!(row["variables"].as_array().unwrap().len(), 30, "{path}");
                 ids.push(text(&row["id"]).to_owned());

@@ -12,5 +12,7 @@ mod safeguards;
 mod settings;
 mod split;
 mod stack;
+mod start_events;
 mod tls;
+mod tokens;
 mod transparency;

@@ -56,16 +56,35 @@ async fn the_breaker_closes_by_itself() {
     assert!(stack.gateway.log().contains("the breaker closed"));
 }
 
+async fn percent(stack: &Stack, key: &str) -> u64 {
+    let routes = stack.gateway.command(["route", "list", "--json"]).run().await.expect(0).json();
+    routes.as_array().unwrap().iter().find(|route| route["key"] == key).unwrap()["percent"].as_u64().unwrap()
+}
+
+#[tokio::test]
+async fn a_ramp_climbs_step_by_step_while_the_native_engine_does_well() {
+    let stack = Stack::with(&["--ramp-hold", "0"]).await;
+    let key = stack.deploy(models::leave, 100).await;
+    let task = only_task(&stack.client, &start(&stack.client, &key).await.id()).await;
+    stack.gateway.route(&key, 0).await;
+    stack.gateway.command(["route", "set", &key, "--ramp", "--force"]).run().await.expect(0);
+    eventually("the ramp to end", async || {
+        many(50, async |_| stack.client.get(&task).await.expect(200)).await;
+        (percent(&stack, &key).await == 100).then_some(())
+    })
+    .await;
+    let log = stack.gateway.log();
+    let changes = log.lines().filter(|line| line.contains("the ramp: errors and latency held"));
+    let steps: Vec<_> = changes.map(|line| line.parse::<serde_json::Value>().unwrap()["percent"].take()).collect();
+    assert_eq!(steps, [5, 25, 50, 100]);
+}
+
 #[tokio::test]
 async fn a_ramp_drops_to_zero_when_the_native_engine_fails() {
     let stack = Stack::start().await;
     let key = stack.deploy(models::leave, 0).await;
     stack.gateway.command(["route", "set", &key, "--ramp", "--force"]).run().await.expect(0);
-    let percent = async || {
-        let routes = stack.gateway.command(["route", "list", "--json"]).run().await.expect(0).json();
-        routes.as_array().unwrap().iter().find(|route| route["key"] == key).unwrap()["percent"].clone()
-    };
-    assert_eq!(percent().await, 1);
+    assert_eq!(percent(&stack, &key).await, 1);
     let failing = stack.deploy(models::leave, 100).await;
     let instance = start(&stack.client, &failing).await.id();
     let task = only_task(&stack.client, &instance).await;
@@ -74,7 +93,7 @@ async fn a_ramp_drops_to_zero_when_the_native_engine_fails() {
         many(25, async |_| stack.client.post(INSTANCES, json!({"processDefinitionKey": failing})).await.expect(500))
             .await;
         many(75, async |_| stack.client.get(&task).await.expect(200)).await;
-        (percent().await == 0).then_some(())
+        (percent(&stack, &key).await == 0).then_some(())
     })
     .await;
 }

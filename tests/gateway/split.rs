@@ -177,21 +177,6 @@ async fn messages_are_split_and_signals_and_workers_reach_both_engines() {
 }
 
 #[tokio::test]
-async fn a_signal_start_fires_on_exactly_one_engine() {
-    let stack = Stack::start().await;
-    let model = |key: &str| {
-        let elements =
-            r#"<startEvent id="start"><signalEventDefinition signalRef="signal"/></startEvent><userTask id="a"/>"#;
-        models::process(key, &(elements.to_owned() + &models::chain(&["start", "a"])))
-            .replace("<process", &format!(r#"<signal id="signal" name="{key}"/><process"#))
-    };
-    let key = stack.deploy(model, 100).await;
-    start(&stack.client, &stack.deploy(models::leave, 100).await).await;
-    stack.client.post("runtime/signals", json!({"signalName": key})).await.expect(204);
-    assert_eq!(total(&stack.client, &format!("{INSTANCES}?processDefinitionKey={key}")).await, 1);
-}
-
-#[tokio::test]
 async fn bulk_calls_go_to_each_owner() {
     let stack = Stack::start().await;
     let (client, pair) = (&stack.client, stack.one_on_each(models::leave).await);

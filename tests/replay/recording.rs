@@ -3,13 +3,13 @@
 use std::os::unix::fs::PermissionsExt;
 
 use flowshift_harness::models::leave;
-use flowshift_harness::{Flowable, Scratch, Version, eventually};
+use flowshift_harness::{Flowable, Gateway, Scratch, Version, eventually};
 use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::replay;
 use crate::support::{Instance, Report, decimal, deploy, gateway};
-use crate::workloads::Workload;
+use crate::workloads::{Workload, line};
 
 fn files(scratch: &Scratch) -> Vec<String> {
     std::fs::read_dir(scratch.path()).unwrap().map(|entry| entry.unwrap().path().display().to_string()).collect()
@@ -103,4 +103,74 @@ async fn a_file_that_is_no_recording_is_left_alone() {
     );
     assert_eq!(std::fs::read_to_string(notes).unwrap(), "mine");
     assert!(gateway(&flowable).args(["--record", &scratch.file("absent/x")]).refusal().await.contains("No such file"));
+}
+
+/// Past the limit, a write to any file fails part of the way through, as on a full disk. The log is such a file.
+fn limit_files(gateway: &mut Gateway, bytes: &str) {
+    let arguments = [format!("--pid={}", gateway.process().id()), format!("--fsize={bytes}:")];
+    assert!(std::process::Command::new("prlimit").args(arguments).status().unwrap().success());
+}
+
+#[tokio::test]
+async fn a_full_disk_costs_steps_that_are_counted_and_marked() {
+    let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("full"));
+    let (key, recording) = (deploy(&flowable, leave).await, scratch.file("traffic.jsonl"));
+    let mut gateway = gateway(&flowable).args(["--record", &recording]).start().await;
+    let client = gateway.client();
+    let start = || Instance::start(&client, &key, json!({"employee": "ann", "days": 1}));
+    let settle = async |gateway: &Gateway, outcome: &str, steps: u32| {
+        let line = format!("flow_recording_steps_total{{outcome=\"{outcome}\"}} {steps}\n");
+        eventually(&line, async || gateway.admin().get("metrics").await.text().contains(&line).then_some(())).await;
+    };
+    // One write at a time, so that each is a step.
+    let (whole, torn) = (start().await, start().await);
+    settle(&gateway, "written", 2).await;
+
+    limit_files(&mut gateway, &(std::fs::metadata(&recording).unwrap().len() + 100).to_string());
+    torn.pass(&["submit"]).await;
+    let lost = start().await;
+    settle(&gateway, "dropped", 2).await;
+    limit_files(&mut gateway, "0");
+    for (element, dropped) in [("submit", 3), ("managerApproval", 4)] {
+        lost.pass(&[element]).await;
+        settle(&gateway, "dropped", dropped).await;
+    }
+    limit_files(&mut gateway, "unlimited");
+    torn.pass(&["managerApproval"]).await;
+    whole.pass(&["submit", "managerApproval"]).await;
+    let live = Report::of(&gateway).await.expect_flows([3, 0, 0]);
+    assert_eq!(live["notes"], json!(["steps dropped from the recording: 4"]));
+    gateway.stop().await;
+
+    let replayed = replay(&[&recording], 0).await.expect_flows([1, 0, 2]);
+    assert_eq!(replayed["notes"], json!(["the recorder dropped 4 steps; their flows are unverified"]));
+}
+
+#[tokio::test]
+async fn a_blocked_definition_is_recorded_so_that_a_model_that_can_run_may_be_tried() {
+    let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("blocked"));
+    let model = |key: &str, task: &str| {
+        let last = r#"<userTask id="a"/><serviceTask id="b" flowable:async="true" flowable:expression="${1}"/>"#;
+        line(key, &format!("{task}{last}"), &["double", "a", "b"])
+    };
+    let double = |factor, more| {
+        format!(
+            r#"<serviceTask id="double" flowable:expression="${{n * {factor}}}" flowable:resultVariable="m" {more}/>"#
+        )
+    };
+    let key = deploy(&flowable, |key| model(key, &double(2, r#"flowable:homeMade="true""#))).await;
+    let recording = scratch.file("traffic.jsonl");
+    let mut gateway = gateway(&flowable).args(["--record", &recording]).start().await;
+    Instance::start(&gateway.client(), &key, json!({"n": 4})).await.pass(&["a"]).await;
+    let has_ended = async || std::fs::read_to_string(&recording).unwrap().contains(r#""last":true"#).then_some(());
+    eventually("the flow's last step", has_ended).await;
+    assert_eq!(Report::of(&gateway).await.on(&key).expect_flows([0, 0, 0])["verdict"], "blocked");
+    gateway.stop().await;
+
+    let as_deployed = replay(&[&recording], 0).await.expect_flows([0, 0, 1]);
+    assert!(as_deployed["notes"].to_string().contains("homeMade"), "{}", as_deployed["notes"]);
+    let [right, wrong] = [2, 3].map(|n| scratch.write(&format!("{n}.bpmn"), model(&key, &double(n, ""))));
+    replay(&[&recording, "--definitions", &right], 0).await.expect_flows([1, 0, 0]);
+    let report = replay(&[&recording, "--definitions", &wrong], 1).await;
+    assert_eq!(report.on(&key).partings(), [("double", "variable.m")]);
 }

@@ -1,53 +1,30 @@
 //! The shadow only reads from Flowable, within its budget, and no client notices when it is stuck.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use flowshift_harness::{Answer, Flowable, Gateway, Mock, Received, Redis, Version, eventually};
+use flowshift_harness::{Flowable, Gateway, ProbeTrap, Redis, Version, eventually};
+use futures_util::future::join_all;
 use serde_json::json;
 
 use crate::support::{Instance, Report, gateway};
 use crate::workloads::Workload;
-
-/// Passes requests on to Flowable. While `stalls` is set, it never answers a probe.
-async fn relay(flowable: &Flowable, stalls: Arc<AtomicBool>) -> (Mock, String) {
-    let client = flowable.client();
-    let mock = Mock::start_async(move |request: Received| {
-        let (client, stalls) = (client.clone(), stalls.load(Ordering::Relaxed) && is_probe(&request));
-        async move {
-            if stalls {
-                std::future::pending::<()>().await;
-            }
-            let reply = client.request(&request.method, &request.target).json(request.text()).send().await;
-            Answer::new(reply.status, reply.body).header("content-type", "application/json")
-        }
-    });
-    let mock = mock.await;
-    let url = mock.url("/flowable-rest/service");
-    (mock, url)
-}
-
-fn is_probe(request: &Received) -> bool {
-    request.target.contains("/history/")
-        && (request.target.contains("processInstanceId") || request.target.contains("identitylinks"))
-}
 
 #[tokio::test]
 async fn probes_stay_within_their_rate_and_never_write() {
     const RATE: f64 = 20.0;
     let flowable = Flowable::shared(Version::V7).await;
     let key = Workload::Leave.deploy(&flowable).await;
-    let (relay, url) = relay(&flowable, Arc::default()).await;
-    let gateway = Gateway::builder().upstream(&url).args(["--shadow-probe-rate", &RATE.to_string()]).start().await;
+    let trap = ProbeTrap::before(&flowable).await;
+    let gateway =
+        Gateway::builder().upstream(&trap.url()).args(["--shadow-probe-rate", &RATE.to_string()]).start().await;
     let began = Instant::now();
     for n in 0..10 {
         Workload::Leave.play(&key, 2 * n, &|| gateway.client()).await;
     }
     Report::of(&gateway).await.on(&key).expect_flows([10, 0, 0]);
 
-    let (seconds, requests) = (began.elapsed().as_secs_f64(), relay.received());
-    let probes = requests.iter().filter(|request| is_probe(request)).count();
+    let (seconds, requests) = (began.elapsed().as_secs_f64(), trap.relay.received());
+    let probes = requests.iter().filter(|request| ProbeTrap::is_probe(request)).count();
     assert!(probes >= 30 && probes as f64 <= RATE * seconds + 6.0, "{probes} reads in {seconds} s");
     let writes = requests.iter().filter(|request| request.method != "GET" && !request.target.contains("/query/"));
     assert_eq!(writes.count(), 10 * 4, "only the client's writes");
@@ -57,10 +34,9 @@ async fn probes_stay_within_their_rate_and_never_write() {
 async fn flows_beyond_the_budget_are_counted_and_clients_do_not_wait_for_a_stalled_shadow() {
     let flowable = Flowable::shared(Version::V7).await;
     let key = Workload::Leave.deploy(&flowable).await;
-    let stalls = Arc::new(AtomicBool::new(false));
-    let (_relay, url) = relay(&flowable, stalls.clone()).await;
-    let gateway = Gateway::builder().upstream(&url).args(["--shadow-probe-rate", "1"]).start().await;
-    stalls.store(true, Ordering::Relaxed);
+    let trap = ProbeTrap::before(&flowable).await;
+    let gateway = Gateway::builder().upstream(&trap.url()).args(["--shadow-probe-rate", "1"]).start().await;
+    trap.set();
     for n in 0..12 {
         Workload::Leave.play(&key, n, &|| gateway.client()).await;
     }
@@ -91,4 +67,23 @@ async fn evidence_that_is_gathered_while_redis_is_down_is_stored_once() {
     redis.restart().await;
     eventually("Redis to be used again", async || gateway.admin().answers("report").await.then_some(())).await;
     Report::of(&gateway).await.on(&key).expect_flows([2, 0, 0]);
+}
+
+/// Every workload checks the status of each of its requests.
+#[tokio::test]
+async fn no_request_fails_while_the_shadow_is_stalled_and_its_store_hangs_or_is_gone() {
+    let (flowable, mut redis) = (Flowable::shared(Version::V7).await, Redis::start().await);
+    let keys = join_all(Workload::ALL.map(|workload| workload.deploy(&flowable))).await;
+    let trap = ProbeTrap::before(&flowable).await;
+    let gateway = Gateway::builder().upstream(&trap.url()).redis(&redis).start().await;
+    let via = || gateway.client();
+    let play_all = || join_all(Workload::ALL.iter().zip(&keys).map(|(workload, key)| workload.play(key, 1, &via)));
+    trap.set();
+    play_all().await;
+    let report = Report(gateway.admin().get("report").await.json());
+    assert_eq!((report.tally("transitions"), &report["waiting"]), ([0; 3], &json!(keys.len())));
+    redis.process().signal("STOP");
+    play_all().await;
+    redis.kill();
+    play_all().await;
 }

@@ -145,7 +145,7 @@ impl UpstreamLogins {
 
     pub fn caller(&self, headers: &HeaderMap) -> Caller {
         let configured = || match self.caller_name.as_ref()? {
-            CallerName::Header(name) => headers.get(name)?.to_str().ok().map(Name::from),
+            CallerName::Header(name) => str::from_utf8(headers.get(name)?.as_bytes()).ok().map(Name::from),
             CallerName::Claim(claim) => {
                 let payload = BASE64_URL_SAFE_NO_PAD.decode(credentials(headers, "Bearer")?.split('.').nth(1)?).ok()?;
                 serde_json::from_slice::<serde_json::Value>(&payload).ok()?.get(claim)?.as_str().map(Name::from)

@@ -14,7 +14,7 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use crate::eventually;
+use crate::{Client, eventually};
 
 pub struct Mock {
     address: String,
@@ -42,6 +42,12 @@ impl Received {
 
     pub fn json(&self) -> Value {
         serde_json::from_slice(&self.body).unwrap_or_else(|error| panic!("{error}: {}", self.text()))
+    }
+
+    /// Passes a request with a JSON body or none on to a real server, under that client's login.
+    pub async fn pass_to(&self, client: &Client) -> Answer {
+        let reply = client.request(&self.method, &self.target).json(self.text()).send().await;
+        Answer::new(reply.status, reply.body).header("content-type", "application/json")
     }
 }
 

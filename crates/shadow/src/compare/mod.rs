@@ -11,7 +11,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use flowshift_engine::Name;
-use flowshift_engine::definition::{Definition, NodeIndex, NodeKind};
+use flowshift_engine::definition::{Definition, NodeIndex, NodeKind, Trigger};
 use flowshift_engine::time::Timestamp;
 
 pub use ignore::{IgnoreRule, UnknownField};
@@ -206,14 +206,23 @@ impl Pair<'_> {
         }
     }
 
-    /// A timer that Flowable does not list may be about to fire, so only the due dates of pairs are compared.
+    /// A timer that Flowable does not list may be about to fire, so one that only the twin has proves nothing.
     fn timers(&self, found: &mut Vec<Difference>) {
+        let (model, twins) = (&self.model.deployed, &self.native.timers);
+        // Flowable also lists jobs that it has put off.
+        let is_event = |node: NodeIndex| matches!(model[node].kind.trigger(), Some(Trigger::Timer(_)));
         for timer in &self.flowable.timers {
-            if let Some(twin) = self.native.timers.iter().find(|twin| twin.id == timer.id && twin.due != timer.due) {
-                let (flowable, native) = (timer.due.to_string(), twin.due.to_string());
-                let element = Some(timer.element.clone());
-                found.push(Difference { at: timer.created, element, field: "dueDate".to_owned(), flowable, native });
-            }
+            let (field, native) = match twins.iter().find(|twin| twin.id == timer.id) {
+                Some(twin) if twin.due != timer.due => ("dueDate", twin.due.to_string()),
+                None if model.find_node(&timer.element).is_some_and(is_event)
+                    && twins.iter().all(|twin| twin.element != timer.element) =>
+                {
+                    ("timer", "not set".to_owned())
+                }
+                _ => continue,
+            };
+            let (element, flowable) = (Some(timer.element.clone()), timer.due.to_string());
+            found.push(Difference { at: timer.created, element, field: field.to_owned(), flowable, native });
         }
     }
 

@@ -1,5 +1,5 @@
-//! Planted faults. Each makes the native side behave as a faulty engine would, by giving it a model that differs
-//! from the deployed one in one place. Each must be caught and named, live and from the recording.
+//! The native side runs a model that differs from the deployed one in one place. Each difference must be caught and
+//! named, live and from the recording.
 
 use flowshift_harness::models::{chain, process};
 use flowshift_harness::{Flowable, Scratch, Version, flowshift};
@@ -46,7 +46,7 @@ fn order(key: &str) -> String {
 }
 
 /// What is replaced in the model and by what, then the element and the field that the report must name.
-const FAULTS: [[&str; 4]; 27] = [
+const CHANGES: [[&str; 4]; 27] = [
     ["${items >= 3}", "${items > 3}", "size", "path"],
     ["${items >= 3}", "${missing}", "enter", "status"],
     [r#"assignee="${clerk}""#, r#"assignee="${buyer}""#, "enter", "assignee"],
@@ -80,13 +80,13 @@ const FAULTS: [[&str; 4]; 27] = [
 ];
 
 #[tokio::test]
-async fn every_planted_fault_is_named_live_and_from_the_recording() {
-    let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("faults"));
+async fn every_change_to_a_model_is_named_live_and_from_the_recording() {
+    let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("trials"));
     let recording = scratch.file("traffic.jsonl");
     let mut serve = gateway(&flowable).args(["--shadow-all", "--record", &recording]);
-    let keys = join_all(FAULTS.map(|_| deploy(&flowable, order))).await;
+    let keys = join_all(CHANGES.map(|_| deploy(&flowable, order))).await;
     let models = Scratch::new("models");
-    for (key, [old, new, ..]) in keys.iter().zip(FAULTS) {
+    for (key, [old, new, ..]) in keys.iter().zip(CHANGES) {
         assert!(order(key).contains(old), "{old}");
         let file = models.write(&format!("{key}.bpmn"), order(key).replace(old, new));
         serve = serve.args(["--native-model", &format!("{key}={file}")]);
@@ -109,14 +109,14 @@ async fn every_planted_fault_is_named_live_and_from_the_recording() {
         flowshift(["replay", &recording, "--json", "--definitions", &models.file("")]).run().await.expect(1).json(),
     );
     for report in [live, replayed] {
-        for (key, [_, new, element, field]) in keys.iter().zip(FAULTS) {
+        for (key, [_, new, element, field]) in keys.iter().zip(CHANGES) {
             let evidence = report.on(key);
             assert_eq!(evidence.partings(), [(element, field)], "{new}: {:#}", evidence.0);
             evidence.expect_flows([0, 1, 0]);
         }
     }
     Report(flowshift(["replay", &recording, "--json"]).run().await.expect(0).json()).expect_flows([
-        FAULTS.len() as u64,
+        CHANGES.len() as u64,
         0,
         0,
     ]);
@@ -124,7 +124,7 @@ async fn every_planted_fault_is_named_live_and_from_the_recording() {
 
 #[tokio::test]
 async fn a_divergence_reads_as_a_diff_and_an_ignored_one_does_not_count() {
-    let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("faults"));
+    let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("trials"));
     let (wrong, ignored) = (deploy(&flowable, order).await, deploy(&flowable, order).await);
     let trial =
         |key: &str, old, new| format!("{key}={}", scratch.write(&format!("{key}.bpmn"), order(key).replace(old, new)));
@@ -161,7 +161,7 @@ async fn a_divergence_reads_as_a_diff_and_an_ignored_one_does_not_count() {
 
 #[tokio::test]
 async fn the_scale_of_a_decimal_that_flowable_6_prints_as_null_is_compared() {
-    let (flowable, scratch) = (Flowable::shared(Version::V6).await, Scratch::new("faults"));
+    let (flowable, scratch) = (Flowable::shared(Version::V6).await, Scratch::new("trials"));
     let (right, wrong) = (deploy(&flowable, order).await, deploy(&flowable, order).await);
     let trial = scratch.write("wrong.bpmn", order(&wrong).replace("${net + tax}", "${net + tax + '0.000'}"));
     let gateway = gateway(&flowable).args(["--native-model", &format!("{wrong}={trial}")]).start().await;
@@ -179,7 +179,7 @@ async fn the_scale_of_a_decimal_that_flowable_6_prints_as_null_is_compared() {
 
 #[tokio::test]
 async fn a_bad_trial_model_or_rule_is_refused_by_name() {
-    let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("faults"));
+    let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("trials"));
     let cases = [
         (["--native-model", "order"], "expected KEY=FILE"),
         (["--native-model", "order=absent.bpmn"], "cannot read --native-model absent.bpmn"),
