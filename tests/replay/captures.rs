@@ -4,7 +4,7 @@ use std::io::Write;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use flowshift_harness::models::leave;
+use flowshift_harness::models::{chain, leave, process};
 use flowshift_harness::{Client, Flowable, Reply, Scratch, Version, flowshift, unique};
 use serde_json::{Value, json};
 
@@ -136,4 +136,14 @@ async fn captures_match_the_deployed_model_and_show_where_another_parts() {
         .expect(2)
         .stderr;
     assert!(refusal.contains("broken.gor, line 8: a record must begin with its type"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_loop_of_jobs_that_no_response_shows_ends_as_unverified() {
+    let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("loop"));
+    let key = deploy(&flowable, leave).await;
+    let capture = scratch.write("leave.har", har(&Sniffer::capture(&flowable, &key).await, false));
+    let polling = r#"<startEvent id="start"/><task id="poll" flowable:async="true"/>"#.to_owned();
+    let polling = scratch.write("a.bpmn", process(&key, &(polling + &chain(&["start", "poll", "poll"]))));
+    replay(&[&capture, "--definitions", &polling], 0).await.expect_flows([0, 0, 4]);
 }

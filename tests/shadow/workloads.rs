@@ -1,7 +1,7 @@
 //! Models that cover what the engine can do, each with a client that takes one instance to its end.
 
 use flowshift_harness::models::{chain, expense, leave, process};
-use flowshift_harness::{Client, Flowable, eventually};
+use flowshift_harness::{Client, Flowable, encode, eventually};
 use serde_json::json;
 
 use crate::support::{Instance, deploy, variables};
@@ -172,14 +172,15 @@ pub fn line(key: &str, elements: &str, path: &[&str]) -> String {
 }
 
 async fn edit(flow: &Instance, via: &(impl Fn() -> Client + Sync)) {
-    let (task, instance) =
-        (format!("runtime/tasks/{}", flow.task("a").await), format!("runtime/process-instances/{}", flow.id));
+    let id = flow.task("a").await;
+    let (task, instance) = (format!("runtime/tasks/{id}"), format!("runtime/process-instances/{}", flow.id));
     via().post(&task, json!({"action": "claim", "assignee": "ann"})).await.expect(200);
     via().post(&task, json!({"action": "claim", "assignee": "bob"})).await.expect(409);
     via().post(&task, json!({"action": "delegate", "assignee": "cy"})).await.expect(200);
     via().post(&task, json!({"action": "complete"})).await.expect(500);
     via().post(&task, json!({"action": "resolve"})).await.expect(200);
     via().put(&task, json!({"priority": 5, "dueDate": "2031-01-02T08:00:00Z"})).await.expect(200);
+    via().put("runtime/tasks", json!({"taskIds": [id], "owner": "olga"})).await.expect(200);
     via().post(&format!("{task}/identitylinks"), json!({"group": "audit", "type": "candidate"})).await.expect(201);
     via().delete(&format!("{task}/identitylinks/users/bob/candidate")).await.expect(204);
     via().post(&format!("{task}/variables"), variables(&json!({"draft": 1}))).await.expect(201);
@@ -188,7 +189,12 @@ async fn edit(flow: &Instance, via: &(impl Fn() -> Client + Sync)) {
     via().delete(&format!("{instance}/variables/note")).await.expect(204);
     via().put(&instance, json!({"action": "suspend"})).await.expect(200);
     via().put(&instance, json!({"action": "activate"})).await.expect(200);
+    let row = via().get(&task).await.json();
+    let [execution, created] = ["executionId", "createTime"].map(|field| encode(row[field].as_str().unwrap()));
     for read in [
+        &format!("history/historic-task-instances?taskId={id}&processInstanceId={}", flow.id),
+        &format!("runtime/tasks?processInstanceId={}&executionId={execution}", flow.id),
+        &format!("runtime/tasks?processInstanceId={}&createdOn={created}", flow.id),
         &task,
         &instance,
         &format!("{task}/variables"),

@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use flowshift_engine::Name;
 use flowshift_engine::value::Json;
+use flowshift_engine::{Dialect, Name};
 use flowshift_flowable::upstream::escape;
-use flowshift_flowable::{Request, Route, Service, UpstreamError};
+use flowshift_flowable::{Intent, Request, Route, Service, UpstreamError};
 use flowshift_shadow::{Exchange, Subject};
 use http::Method;
 
@@ -47,15 +47,9 @@ impl<'a> Player<'a> {
                     }
                     request.body = with_fields(exchange, "workerId", [("workerId", WORKER.into())]);
                 }
-                let replace = |text: &str, separator: &str| {
-                    let part = |part: &str| {
-                        part.strip_suffix(id)
-                            .filter(|it| it.is_empty() || it.ends_with("Id="))
-                            .map_or_else(|| part.to_owned(), |it| format!("{it}{own}"))
-                    };
-                    text.split(separator).map(part).collect::<Vec<_>>().join(separator)
-                };
-                (request.path, request.query) = (replace(&request.path, "/"), replace(&request.query, "&"));
+                let segment = |segment| if segment == id { &*own } else { segment };
+                request.path = request.path.split('/').map(segment).collect::<Vec<_>>().join("/");
+                request.query = self.own_query(&request.query, id, &own);
                 if route.arguments.is_empty() {
                     request.body = String::from_utf8_lossy(&request.body)
                         .replace(&format!("\"{id}\""), &format!("\"{own}\""))
@@ -66,6 +60,18 @@ impl<'a> Player<'a> {
                     && !String::from_utf8_lossy(&request.body).contains(&*own)
                 {
                     return Ok(None);
+                }
+            }
+            Subject::Rows(ids) => {
+                // Rows of other flows are left out.
+                let mut own = Vec::new();
+                for id in ids {
+                    own.extend(self.find(id, exchange.succeeded()).await?.map(|own| own.to_string()));
+                }
+                let Ok(Intent::Bulk(bulk)) = route.intent(&request, Dialect::V8) else { return Ok(None) };
+                match bulk.narrowed(&request, &own) {
+                    Ok(narrowed) if !own.is_empty() => request = narrowed,
+                    _ => return Ok(None),
                 }
             }
             Subject::Broadcast => {}
@@ -80,6 +86,15 @@ impl<'a> Player<'a> {
             self.ids.extend(id.map(|id| (self.script.instance.clone(), id)));
         }
         Ok((response.status().is_success() == exchange.succeeded()).then_some(took))
+    }
+
+    /// A query with this engine's ids: `own` for `addressed`, and those that are known.
+    fn own_query(&self, query: &str, addressed: &str, own: &Name) -> String {
+        let translate = |pair: &str| {
+            let (name, id) = pair.split_once('=').filter(|(name, _)| *name == "id" || name.ends_with("Id"))?;
+            Some(format!("{name}={}", if id == addressed { own } else { self.ids.get(id)? }))
+        };
+        query.split('&').map(|pair| translate(pair).unwrap_or_else(|| pair.to_owned())).collect::<Vec<_>>().join("&")
     }
 
     /// The counterpart of a recorded row. One that `must_exist` is waited for.

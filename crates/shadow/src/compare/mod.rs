@@ -3,6 +3,7 @@
 pub(crate) mod call;
 pub(crate) mod fields;
 mod ignore;
+mod join;
 pub(crate) mod path;
 mod render;
 pub(crate) mod response;
@@ -136,6 +137,7 @@ impl Pair<'_> {
                 Walk { model: &self.model.deployed, path: &path },
                 Walk { model: &self.model.native, path: &visits },
             )
+            .or_else(|| join::passed_early(&self.model.deployed, &path, &visits))
         });
         let mut found = Vec::new();
         self.variables(&mut found, parting.is_some());

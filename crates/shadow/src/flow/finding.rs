@@ -4,7 +4,7 @@ use flowshift_engine::value::Json;
 
 use crate::compare::Difference;
 use crate::step::Step;
-use crate::twin::{Cause, Run};
+use crate::twin::{Cause, Differing, Run};
 
 pub struct Finding {
     pub difference: Difference,
@@ -23,10 +23,16 @@ impl Finding {
             return Some(Self { difference, exchange: None, is_read: false });
         }
         let refused = run.halted.take_if(|halted| {
-            let stood_still = in_state
-                .as_ref()
-                .is_none_or(|it| it.field == "path" && it.native.starts_with("waits") || it.field == "task");
-            stood_still && matches!(&*halted.difference.field, "status" | "job")
+            let Differing { difference: refusal, cause, .. } = &*halted;
+            let Some(it) = &in_state else { return matches!(&*refusal.field, "status" | "job") };
+            let waits = it.field == "path" && it.native.starts_with("waits");
+            let came_later = cause.as_ref().is_some_and(|cause| step.exchanges[cause.exchange].began() <= it.at);
+            match &*refusal.field {
+                "status" | "job" => waits || it.field == "task" || it.field == "path" && came_later,
+                // The twin is at the element, and has no task there.
+                "task" => waits && it.element == refusal.element,
+                _ => false,
+            }
         });
         let in_answers = match (refused, in_state) {
             (None, Some(mut difference)) => {

@@ -11,8 +11,10 @@ use super::Twin;
 use super::state::Rows;
 use crate::step::{InstanceState, Snapshot};
 
-/// How many jobs one step may run. A timer cycle in a capture could otherwise go on without end.
+/// How many jobs one step may run.
 const MAX_JOBS: usize = 10_000;
+/// How many a twin runs with no path to show that Flowable has. A loop in a capture could go on without end.
+const MAX_UNSEEN_JOBS: usize = 100;
 
 /// The jobs that were run in one step.
 #[derive(Default)]
@@ -35,7 +37,7 @@ struct Due {
 
 impl Twin {
     /// Runs the earliest job that Flowable ran by `until`, and says whether there was one.
-    pub(super) async fn follow_one(&self, state: Option<&Snapshot>, until: Timestamp, log: &mut JobLog) -> bool {
+    pub(super) async fn follow_one(&mut self, state: Option<&Snapshot>, until: Timestamp, log: &mut JobLog) -> bool {
         if !self.has_jobs || log.tried.len() >= MAX_JOBS {
             return false;
         }
@@ -52,6 +54,12 @@ impl Twin {
         let Some(job) = rows.tree.jobs.get(serial) else { return false };
         log.tried.insert(serial);
         log.guessed |= is_guess;
+        if is_guess && state.is_none_or(|state| state.instances.iter().any(|it| it.path.is_none())) {
+            self.unseen_jobs += 1;
+            if self.unseen_jobs > MAX_UNSEEN_JOBS {
+                return false;
+            }
+        }
         self.set_clock(at);
         let execute = Command::Job(serial, JobCommand::Execute);
         let command = match job.queue {

@@ -2,9 +2,11 @@
 //! and nothing that it does leaves the process.
 
 mod answers;
+mod filters;
 mod ids;
 mod jobs;
 mod overlap;
+mod reads;
 mod requests;
 mod run;
 mod state;
@@ -20,7 +22,7 @@ use flowshift_flowable::Api;
 use flowshift_runtime::{Runtime, Surroundings, stable_hash};
 
 pub(crate) use self::ids::{Ids, around_native_ids};
-pub(crate) use self::run::{Cause, Run};
+pub(crate) use self::run::{Cause, Differing, Run};
 
 use self::answers::Answers;
 use self::state::Rows;
@@ -38,6 +40,8 @@ pub(crate) struct Twin {
     skew_millis: i64,
     answers: Arc<Answers>,
     has_jobs: bool,
+    /// The jobs that fell due with no path to show that Flowable ran them.
+    unseen_jobs: usize,
     /// `None` until the start has succeeded.
     tree: Option<TreeId>,
     ids: Ids,
@@ -80,6 +84,7 @@ impl Twin {
             skew_millis: 0,
             answers,
             has_jobs,
+            unseen_jobs: 0,
             tree: None,
             ids: Ids::default(),
             sightings: Vec::new(),

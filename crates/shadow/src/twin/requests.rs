@@ -4,15 +4,12 @@ use bytes::Bytes;
 use flowshift_engine::command::JobCommand;
 use flowshift_engine::value::Json;
 use flowshift_engine::{Command, Name, RowId};
-use flowshift_flowable::upstream::escape;
 use flowshift_flowable::{Entity, Request, Route};
 use http::Response;
 
 use super::Twin;
+use super::filters::names_rows;
 use crate::step::{Exchange, Sighting, SightingKind, Step, Subject};
-
-/// The fields of a body that address a row.
-const ID_FIELDS: [&str; 6] = ["taskId", "taskIds", "parentTaskId", "instanceIds", "processInstanceId", "executionId"];
 
 impl Twin {
     /// The twin's counterpart of the row that a request addresses.
@@ -52,14 +49,12 @@ impl Twin {
         } else if !matches!(subject, Subject::Start(_) | Subject::Broadcast) {
             translate_body(&mut request, exchange, native);
         }
-        if let (Subject::Row(_, id), Some(row)) = (subject, row) {
-            let (plain, escaped, row) = (format!("={id}"), format!("={}", escape(id)), format!("={row}"));
-            let translate = |pair: &str| match pair.strip_suffix(&plain).or(pair.strip_suffix(&escaped)) {
-                Some(name) if name.contains("Id") => format!("{name}{row}"),
-                _ => pair.to_owned(),
-            };
-            request.query = request.query.split('&').map(translate).collect::<Vec<_>>().join("&");
-        }
+        let translate = |pair: &str| match form_urlencoded::parse(pair.as_bytes()).next() {
+            Some((name, id)) if names_rows(&name) => native(&id).map(|row| format!("{name}={row}")),
+            _ => None,
+        };
+        let pairs = request.query.split('&').map(|pair| translate(pair).unwrap_or_else(|| pair.to_owned()));
+        request.query = pairs.collect::<Vec<_>>().join("&");
         self.api.handle_routed(&route, &request).await
     }
 
@@ -100,7 +95,7 @@ fn translate_body(request: &mut Request, exchange: &Exchange, native: impl Fn(&s
         Some(Json::String(native(&flowable)?.to_string().into()))
     };
     let translate = |key: &str, value: &Json| match value.as_array() {
-        _ if !ID_FIELDS.contains(&key) => value.clone(),
+        _ if !names_rows(key) => value.clone(),
         Some(ids) => ids.iter().filter_map(id).collect::<Vec<_>>().into(),
         None => id(value).unwrap_or_else(|| value.clone()),
     };

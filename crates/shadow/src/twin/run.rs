@@ -63,11 +63,11 @@ pub struct Cause {
 }
 
 /// One exchange on its way to the twin.
-struct Turn<'a> {
+pub(super) struct Turn<'a> {
     index: usize,
-    exchange: &'a Exchange,
-    route: Route,
-    subject: Subject,
+    pub exchange: &'a Exchange,
+    pub route: Route,
+    pub subject: Subject,
 }
 
 impl Twin {
@@ -178,48 +178,6 @@ impl Twin {
         run.writes.push(cause);
     }
 
-    /// Says whether the read was compared.
-    async fn read(&mut self, turn: &Turn<'_>, step: &Step, run: &mut Run, jobs: &mut JobLog) -> bool {
-        let Turn { exchange, subject, route, .. } = turn;
-        // Rows other than tasks and instances have no counterpart that lasts. Groups are known only to Flowable.
-        let is_addressable = matches!(subject, Subject::Row(Entity::Task | Entity::Instance, _))
-            && route.arguments.len() <= 1
-            || matches!(route.endpoint.resource, Resource::Variable);
-        let needs_groups = ["candidateUser", "candidateOrAssigned"].iter().any(|filter| {
-            exchange.target.contains(filter) || str::from_utf8(&exchange.body).is_ok_and(|body| body.contains(filter))
-        });
-        if !is_addressable
-            || needs_groups
-            || exchange.status >= 500
-            || exchange.status == 0
-            || exchange.was_not_admitted()
-        {
-            return false;
-        }
-        let Ok(row) = self.prepare(turn, step, run, jobs).await else { return false };
-        let answer = self.send(exchange, route, subject, row).await;
-        let answer = Answer { status: answer.status().as_u16(), body: answer.body() };
-        let Some(difference) = response::difference(exchange, &answer, &self.ids, self.catalog.ignored()) else {
-            run.reads.matched += 1;
-            return true;
-        };
-        // What happened before the last probe or after this one is not in the step.
-        let is_in_step = exchange.began() >= self.observed
-            && step.state.as_ref().is_none_or(|state| exchange.ended_at() / 1000 <= state.at.millis());
-        // A job's commit does not show in history, so it is not known which side of a read it fell on.
-        let is_unsure = !is_in_step
-            || !jobs.times.is_empty()
-            || self.has_job_due(step.state.as_ref(), Timestamp(i64::MAX)).await
-            || self.steered_past.is_some()
-            || difference.field == "response.suspended"
-            || !is_audited(turn);
-        if is_unsure || run.answer.is_some() {
-            return false;
-        }
-        run.answer = Some(Differing { difference, cause: Some(self.cause(turn, step)), is_read: true });
-        true
-    }
-
     /// Whether the write is one for the twin to repeat. Running or moving a job is followed like any other job.
     fn concerns(&self, turn: &Turn<'_>) -> bool {
         let Turn { exchange, route, subject, .. } = turn;
@@ -245,7 +203,7 @@ impl Twin {
     }
 
     /// Brings the twin to the moment of an exchange, and finds the row that it addresses.
-    async fn prepare(
+    pub(super) async fn prepare(
         &mut self,
         turn: &Turn<'_>,
         step: &Step,
@@ -296,7 +254,7 @@ impl Twin {
         }
     }
 
-    fn cause(&self, turn: &Turn<'_>, step: &Step) -> Cause {
+    pub(super) fn cause(&self, turn: &Turn<'_>, step: &Step) -> Cause {
         let element = match &turn.subject {
             Subject::Row(_, id) => self.element_of(id, step),
             Subject::Start(_) => {
@@ -305,18 +263,6 @@ impl Twin {
             _ => None,
         };
         Cause { exchange: turn.index, element }
-    }
-}
-
-/// Whether an outside change to what a read shows would be noticed. Probes do not read comments and the like.
-fn is_audited(turn: &Turn<'_>) -> bool {
-    match turn.route.endpoint.resource {
-        Resource::Comments | Resource::Events | Resource::Attachments | Resource::Subtasks => false,
-        Resource::Collection(list) | Resource::Query(list) => {
-            !matches!(list, List::Details | List::Variables | List::HistoricVariables)
-        }
-        Resource::Links | Resource::HistoricLinks => matches!(turn.subject, Subject::Row(Entity::Task, _)),
-        _ => true,
     }
 }
 
