@@ -65,8 +65,8 @@ async fn flows_that_share_a_topic_each_work_on_their_own_job() {
     let live = ["replay", &recording, "--json", "--upstream", flowable.url(), "--yes", "--speed", "max"];
     let report = Report(flowshift(live).with_upstream_login().run().await.expect(0).json()).expect_flows([6, 0, 0]);
     assert_eq!(report["notes"], json!([]));
-    let left = flowable.client().external_jobs().post("acquire/jobs", &acquire).await.json();
-    assert_eq!(left[0]["processInstanceId"], stranger.id, "the job of another instance was kept: {left}");
+    let left = flowable.client().external_jobs().get(&format!("jobs?processInstanceId={}", stranger.id)).await.rows();
+    assert_eq!((left.len(), &left[0]["lockOwner"]), (1, &json!(null)), "the job of another instance was kept");
 }
 
 #[tokio::test]

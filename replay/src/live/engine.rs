@@ -60,7 +60,7 @@ impl Engine {
         }
     }
 
-    /// Lets go of the jobs that were acquired on the way to others. On Flowable 6 their locks have to run out.
+    /// Lets go of the jobs that were acquired on the way to others. Flowable 6 cannot, so their locks run out.
     pub async fn release_jobs(&self) -> Result<(), UpstreamError> {
         self.send(of_worker("/unacquire/jobs", &json!({"workerId": WORKER}))).await.map(drop)
     }

@@ -115,7 +115,7 @@ pub struct Request<'a> {
 impl Request<'_> {
     pub fn header(mut self, name: &str, value: &str) -> Self {
         let name: http::HeaderName = name.parse().expect("not a header name");
-        self.request.headers_mut().insert(name, value.parse().expect("not a header value"));
+        self.request.headers_mut().insert(name, value.as_bytes().try_into().expect("not a header value"));
         self
     }
 
