@@ -72,11 +72,15 @@ impl Runtime {
             return Ok(tidied);
         }
         let ended = Selection { until, ..Selection::of(Term::FinishedInstances) };
-        for selection in [ended, Selection::of(Term::HistoricLoneTasks)] {
+        // Tasks that stand alone have no index by their end, but none ended before it was born.
+        let old = until.map_or(0, |until| until.millis().max(0).unsigned_abs());
+        for (selection, born_by) in [(ended, u64::MAX), (Selection::of(Term::HistoricLoneTasks), old)] {
             let (mut scan, mut roots) = (self.scan(&selection, usize::MAX), Vec::new());
             loop {
                 let next = scan.next().await?;
-                roots.extend(next.filter(|row| row.serial == Serial::ROOT).map(|row| row.tree));
+                roots.extend(
+                    next.filter(|row| row.serial == Serial::ROOT && row.tree.born <= born_by).map(|row| row.tree),
+                );
                 if roots.len() == BATCH || next.is_none() {
                     self.tidy_trees(std::mem::take(&mut roots), [to_archive, to_erase], &mut tidied).await?;
                 }

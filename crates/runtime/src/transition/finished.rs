@@ -1,4 +1,4 @@
-//! Changes to a finished tree, such as a comment or an erasure, in a store that has an archive.
+//! Changes to a finished tree, which erase some or all of it, in a store that has an archive.
 
 use std::sync::Arc;
 
