@@ -75,11 +75,11 @@ pub struct Args {
 #[command(next_help_heading = "Listener")]
 pub struct ListenerArgs {
     /// Serve HTTPS with this PEM certificate chain
-    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    #[arg(long, value_name = "FILE")]
     tls_certificate: Option<PathBuf>,
 
     /// The certificate's PEM key
-    #[arg(long, value_name = "FILE", requires = "tls_certificate")]
+    #[arg(long, value_name = "FILE")]
     tls_key: Option<PathBuf>,
 
     /// Build `url` fields from X-Forwarded-Proto, -Host and -Port, as Flowable does with a forward-headers-strategy
@@ -101,6 +101,9 @@ pub struct ListenerArgs {
 
 impl ListenerArgs {
     pub fn server(&self) -> anyhow::Result<ServerSettings> {
+        // Not left to clap, which does not count what the configuration file gives.
+        let are_paired = self.tls_certificate.is_some() == self.tls_key.is_some();
+        anyhow::ensure!(are_paired, "--tls-certificate and --tls-key go together");
         let tls = self.tls_certificate.as_deref().zip(self.tls_key.as_deref());
         let tls = tls.map(|(certificate, key)| tls_acceptor(certificate, key)).transpose()?;
         Ok(ServerSettings {
