@@ -51,16 +51,31 @@ async fn escalate(refund: Refund, failure: Failure) -> Result<Refund, StepError>
 
 #[tokio::main]
 async fn main() -> Result<(), Error> {
+    println!("{:#?}", run(std::env::args().nth(1)).await?);
+    Ok(())
+}
+
+async fn run(redis: Option<String>) -> Result<Refund, Error> {
     let flow = refund_flow()?.listen(|id, event| match event {
         Event::Success { step, .. } => println!("{id}: {step}"),
         Event::Failure { step, message } => println!("{id}: {step} failed: {message}"),
         Event::Enter { .. } | Event::End(_) => {}
     });
-    let runner = match std::env::args().nth(1) {
+    let runner = match redis {
         Some(url) => Runner::on_redis(&url).await?,
         None => Runner::in_memory(),
     };
     let refund = Refund { order: "order-1042".into(), cents: 12_999, ..Refund::default() };
-    println!("{:#?}", runner.run(&flow, "refund-1042", refund).await?);
-    Ok(())
+    runner.run(&flow, "refund-1042", refund).await
+}
+
+#[cfg(test)]
+#[tokio::test]
+async fn the_refund_is_paid_in_memory_and_on_redis() {
+    let redis = flowshift_harness::Redis::start().await;
+    for store in [None, Some(redis.url())] {
+        let refund = run(store).await.unwrap();
+        assert_eq!([refund.reviewer.unwrap(), refund.payment.unwrap()], ["risk", "payment-for-order-1042"]);
+        assert!(refund.is_restocked && refund.is_customer_told);
+    }
 }

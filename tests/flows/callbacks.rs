@@ -1,19 +1,46 @@
 //! System steps, against a server that receives their callbacks.
 
 use std::collections::{HashMap, HashSet};
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use flowshift_harness::{Answer, Mock, PATIENCE, Process, eventually, flowshift};
+use flowshift_harness::{Answer, Gateway, Mock, PATIENCE, Process, Received, Redis, Scratch, eventually, flowshift};
 use futures_util::{StreamExt, stream};
 use ring::hmac;
 use serde_json::{Value, json};
 
-use crate::support::{SECRET, Site, manual, refused, system, trail, with};
+use crate::support::{Flows, SECRET, Site, manual, refused, system, trail, with};
 
 async fn dead_letters(site: &Site, arguments: &[&str]) -> Value {
     flowshift(["dead-letters"]).args(arguments).args(["--json", "--redis", &site.redis.url()]).run().await.json()
+}
+
+#[track_caller]
+fn assert_signed(call: &Received, secret: &str) {
+    let (time, signature) = call.header("x-flow-signature").unwrap()[2..].split_once(",v1=").unwrap();
+    let signed = [time, call.header("idempotency-key").unwrap(), "POST", &call.target, &call.text()].join("\n");
+    let expected = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, secret.as_bytes()), signed.as_bytes());
+    assert_eq!(signature, expected.as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat());
+}
+
+#[tokio::test]
+async fn with_no_secret_set_a_generated_one_signs() {
+    let (mock, redis, home) = (Mock::start(|_| Answer::new(200, "")).await, Redis::start().await, Scratch::new("home"));
+    let gateway = Gateway::builder().standalone().redis(&redis).env("HOME", &home.file(""));
+    let mut gateway = gateway.args(["--allow-host", mock.address()]).start().await;
+    let flows = Flows(gateway.client());
+    flows.define("pay", &[system("pay", &mock.url("/pay"), &["end"])]).await;
+    flows.until(&flows.start("pay", "").await, "/status", "completed").await;
+    gateway.restart().await;
+    Flows(gateway.client()).start("pay", "").await;
+
+    let file = home.join(".local/state/flowshift/callback-secret");
+    let secret = std::fs::read_to_string(&file).unwrap();
+    mock.wait_for(2).await.iter().for_each(|call| assert_signed(call, secret.trim()));
+    assert_eq!(file.metadata().unwrap().mode() & 0o777, 0o600);
+    assert!(!gateway.log().contains(secret.trim()));
 }
 
 #[tokio::test]
@@ -41,10 +68,7 @@ async fn a_callback_is_signed_traced_and_picks_the_next_step() {
     );
     assert_eq!(call.header("x-flow-id"), Some("a&b"));
     assert!(call.header("traceparent").unwrap().starts_with("00-0af7651916cd43dd8448eb211c80319c-"));
-    let (time, signature) = call.header("x-flow-signature").unwrap()[2..].split_once(",v1=").unwrap();
-    let signed = [time, call.header("idempotency-key").unwrap(), "POST", &call.target, &call.text()].join("\n");
-    let expected = hmac::sign(&hmac::Key::new(hmac::HMAC_SHA256, SECRET.as_bytes()), signed.as_bytes());
-    assert_eq!(signature, expected.as_ref().iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().concat());
+    assert_signed(call, SECRET);
 
     let id = flows.start("pay", json!({"who": ".."})).await;
     flows.until(&id, "/waiting/0/deadLetter", true).await;
