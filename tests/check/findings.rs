@@ -62,6 +62,7 @@ fn whatever_the_engine_does_not_run_is_a_blocker() {
         (UnsupportedValue, extended("userTask", assigned, r#"<flowable:formProperty id="who" type="user"/>"#)),
         (UnsupportedValue, r#"<callActivity id="x" calledElement="a" flowable:calledElementType="id"/>"#.into()),
         (UnsupportedExpression, service("${execution.getEngineServices()}")),
+        (UnsupportedExpression, format!(r#"<userTask id="x" {assigned} name="\${{a}}"/>"#)),
         (UnsupportedExpression, service("${own:function(a)}")),
         (UnsupportedExpression, r#"<serviceTask id="x" flowable:delegateExpression="${beans.first}"/>"#.into()),
         (UnsupportedScript, r#"<scriptTask id="x" scriptFormat="JUEL"><script>a = 1</script></scriptTask>"#.into()),
