@@ -150,6 +150,14 @@ fn a_conditional_event_that_another_can_cancel_is_blocked() {
 }
 
 #[test]
+fn a_repeated_http_task_that_throws_errors_is_blocked() {
+    let repeated = r#"<flowable:field name="handleStatusCodes" stringValue="4XX"/></extensionElements>
+        <multiInstanceLoopCharacteristics flowable:collection="items"/>"#;
+    let task = http("http://example.com").replace("</extensionElements>", repeated);
+    assert_finds(&around("p", &task), &[(Code::UnsupportedCombination, 5, "x")]);
+}
+
+#[test]
 fn http_tasks_show_their_hosts() {
     for (url, host) in [
         ("https://API.example.com/v1/${id}", "api.example.com:443"),

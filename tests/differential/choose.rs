@@ -17,6 +17,7 @@ pub struct Chooser<'c> {
     /// A walk sends one asynchronous signal at most: for a second, Flowable would keep a job that does nothing.
     has_queued_signal: bool,
     has_conditions: bool,
+    migrates: bool,
     /// The share of steps that disturb. Some walks have none, so that they get far.
     disturbance: u32,
 }
@@ -28,6 +29,7 @@ impl<'c> Chooser<'c> {
         Self {
             case,
             has_conditions,
+            migrates: crate::number("MIGRATIONS", 0) > 0,
             starts: 0,
             has_queued_signal: false,
             disturbance: random.choice([0, 10, 25, 40]).unwrap(),
@@ -38,6 +40,9 @@ impl<'c> Chooser<'c> {
     /// `None` when there is nothing left to try.
     pub fn next(&mut self, state: &State) -> Option<Step> {
         let is_running = state.of_kind(Kind::Instance).next().is_some();
+        if is_running && self.migrates && self.chance(25) {
+            return self.migration(state).map(Step::One);
+        }
         if is_running && self.chance(self.disturbance) {
             match self.disturb(state) {
                 Some(call) => return Some(Step::One(call)),
@@ -186,6 +191,21 @@ impl<'c> Chooser<'c> {
         Some(
             json!({ "cancelActivityIds": [from], "startActivityIds": [self.random.choice(self.case.activities.get(instance.element())?)?] }),
         )
+    }
+
+    /// Migrates an instance to the version that it is on, which moves every token as a new version would.
+    fn migration(&mut self, state: &State) -> Option<Call> {
+        let instance = self.random.choice(state.of_kind(Kind::Instance).collect::<Vec<_>>())?;
+        let mappings = self.move_back(instance, state).filter(|_| self.chance(30)).map(|change| {
+            let (from, to) = (&change["cancelActivityIds"][0], &change["startActivityIds"][0]);
+            json!({ "fromActivityId": from, "toActivityIds": [from, to] })
+        });
+        let body = json!({
+            "toProcessDefinitionKey": instance.element(),
+            "toProcessDefinitionVersion": 1,
+            "activityMappings": Vec::from_iter(mappings),
+        });
+        Some(aimed("POST", "runtime/process-instances/{id}/migrate", instance, state, body))
     }
 
     /// Each of the model's variables with this chance.

@@ -95,7 +95,9 @@ impl Pair {
         let Some(call) = call else { return Ok(None) };
         let ours = self.native.engine.send(call.method, &self.native.last_path, &call.body).await;
         let triggers_loop = ours.body["exception"].as_str().is_some_and(|cause| cause.ends_with("not its root"));
-        if ours.status == 501 && (call.path.ends_with("change-state") || triggers_loop) {
+        if ours.status == 501
+            && (call.path.ends_with("change-state") || call.path.ends_with("migrate") || triggers_loop)
+        {
             self.last_call = None;
             self.compare_states().await?;
             return Err(End::Refused);

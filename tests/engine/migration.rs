@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::model::*;
 use crate::requests::*;
-use crate::script::{Line, Run};
+use crate::script::{Line, Run, check_on};
 use crate::state::Kind;
 
 /// Plays one script on the first version, deploys the second, and plays the other.
@@ -74,7 +74,6 @@ async fn a_bad_document_changes_nothing() {
         (document(json!({})), "500"),
         (document(json!({"toProcessDefinitionId": "absent"})), "500"),
         (document(json!({"toProcessDefinitionKey": "absent", "toProcessDefinitionVersion": 1})), "404"),
-        (send("POST", "runtime/process-instances/absent/migrate", to_second(json!({}))), "404"),
         (
             document(
                 json!({"toProcessDefinitionKey": "main", "toProcessDefinitionVersion": 9, "activityMappings": [mapping("b")]}),
@@ -83,6 +82,14 @@ async fn a_bad_document_changes_nothing() {
         ),
     ];
     check(&main("", &["start a"]), &[(start(), "a")], &main("", &["start b"]), &after).await;
+}
+
+#[tokio::test]
+async fn the_versions_differ_on_an_unknown_instance() {
+    let unknown = send("POST", "runtime/process-instances/absent/migrate", to_second(json!({})));
+    for (version, status) in [(Version::V7, "404"), (Version::V6, "500")] {
+        check_on(version, &main("", &["start a"]), &[(unknown.clone(), status)]).await;
+    }
 }
 
 #[tokio::test]

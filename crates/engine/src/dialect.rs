@@ -156,11 +156,6 @@ impl Dialect {
         self >= Self::V7
     }
 
-    /// Activity history shows the names of nodes and flows with their expressions evaluated.
-    pub fn evaluates_element_names(self) -> bool {
-        self >= Self::V7
-    }
-
     /// A user task honours `flowable:taskCompleterVariableName`.
     pub fn records_task_completer(self) -> bool {
         self >= Self::V7
@@ -178,6 +173,11 @@ impl Dialect {
 
     /// A migration document may give a key without a version.
     pub fn migrates_to_latest_version(self) -> bool {
+        self >= Self::V7
+    }
+
+    /// Migrating an instance that does not exist is a 404, and not a server error.
+    pub fn finds_instance_before_migrating(self) -> bool {
         self >= Self::V7
     }
 

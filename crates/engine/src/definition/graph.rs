@@ -77,6 +77,13 @@ pub struct Node {
     pub activity: Activity,
 }
 
+impl Node {
+    /// Whether this is the start event of an event sub-process.
+    pub fn starts_handler(&self) -> bool {
+        matches!(self.kind, NodeKind::Start(_)) && self.parent.is_some() && self.kind.trigger().is_some()
+    }
+}
+
 /// The direct contents of a process or sub-process, each list in source order.
 #[derive(Debug, Default)]
 pub struct Scope {

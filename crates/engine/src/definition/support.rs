@@ -71,6 +71,12 @@ fn combinations(definition: &Definition, node: &Node) -> impl IntoIterator<Item 
             "an expression in the timer that starts a process",
         ),
         (
+            // Flowable throws the error and completes the iteration too, which may end the activity first.
+            matches!(kind, NodeKind::HttpTask(task) if task.field("handleStatusCodes").is_some())
+                && node.activity.multi_instance.is_some(),
+            "handleStatusCodes on a multi-instance HTTP task",
+        ),
+        (
             matches!(kind, NodeKind::ServiceTask(task) if task.triggerable && matches!(task.handler, Handler::Java(_))),
             "a triggerable task that runs Java",
         ),

@@ -22,7 +22,10 @@ const REFUSED: &str = "preUpgradeScript preUpgradeJavaDelegate preUpgradeJavaDel
 
 pub async fn of_instance(call: &Call<'_>) -> Answer {
     require_body(call)?;
-    call.stored(List::Instances).await?;
+    call.stored(List::Instances).await.map_err(|error| match error.label {
+        Label::NotFound if !call.dialect.finds_instance_before_migrating() => internal(error.exception),
+        _ => error,
+    })?;
     let migrate = read(call).await?;
     call.change(List::Instances, |instance| Ok(Command::Instance(instance.serial, migrate.clone()))).await?;
     empty(StatusCode::OK)

@@ -175,9 +175,10 @@ impl<'x> Reader<'x, '_> {
 
     pub fn label(&mut self, tag: Tag<'x>) -> Option<Expression> {
         let name =
-            self.name(tag).filter(|name| is_computed(name) && self.compiler.dialect.evaluates_element_names())?;
+            self.name(tag).filter(|name| is_computed(name) && self.compiler.dialect.evaluates_activity_names())?;
         if tag.name() == "userTask" && (name.contains("\\${") || name.contains("\\#{")) {
-            let message = "an escaped expression in a task's name, which Flowable evaluates after all, is not supported";
+            let message =
+                "an escaped expression in a task's name, which Flowable evaluates after all, is not supported";
             self.report(Code::UnsupportedExpression, tag.place(), message);
         }
         Some(self.expression(tag.text(&name)))

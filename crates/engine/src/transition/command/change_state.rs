@@ -83,8 +83,7 @@ impl Transition<'_> {
             let Some(target) = model.find_node(id) else {
                 return failed(format!("Cannot find activity '{id}' in process definition with id '{}'", model.key));
             };
-            let node = &model[target];
-            if matches!(node.kind, NodeKind::Start(_)) && node.parent.is_some() && node.kind.trigger().is_some() {
+            if model[target].starts_handler() {
                 return unsupported(format!(
                     "A token is not moved natively to '{id}', which starts an event sub-process"
                 ));

@@ -35,7 +35,7 @@ impl Transition<'_> {
         for (leg, locals) in legs.iter().zip(locals) {
             for &index in &leg.targets {
                 let at = |execution| Token { execution, model: model.clone(), index };
-                if plan::starts_handler(&model[index]) {
+                if model[index].starts_handler() {
                     let armed = at(self.spawn(instance, &model[index].id, Role::Armed)?);
                     self.arm(&armed)?;
                     continue;

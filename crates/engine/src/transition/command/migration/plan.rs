@@ -114,10 +114,6 @@ impl Transition<'_> {
     }
 }
 
-pub fn starts_handler(node: &Node) -> bool {
-    matches!(node.kind, NodeKind::Start(_)) && node.parent.is_some() && node.kind.trigger().is_some()
-}
-
 fn refuse<T>(what: impl std::fmt::Display) -> Result<T> {
     unsupported(format!("The native engine does not migrate {what}"))
 }
@@ -142,7 +138,7 @@ fn require_counterpart(token: &Token, model: &Definition) -> Result {
 fn require_reachable(token: &Token, target: NodeIndex, model: &Definition) -> Result {
     let node = &model[target];
     let is_sole_start = |handler: &Node| handler.parent.is_none() && handler.scope.starts.len() == 1;
-    let is_reachable = match (starts_handler(token), starts_handler(node)) {
+    let is_reachable = match (token.starts_handler(), node.starts_handler()) {
         (true, true) => {
             node.kind.trigger().is_some_and(Trigger::is_awaited)
                 && node.parent.is_some_and(|handler| is_sole_start(&model[handler]))
