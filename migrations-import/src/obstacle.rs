@@ -30,8 +30,6 @@ pub enum Obstacle {
     Unfenced(String),
     #[error("it was started while the import ran; send its definition's starts to the native engine first")]
     Late,
-    #[error("returning it would run a listener of '{0}' again")]
-    Listener(String),
     #[error("it has {0}, which Flowable cannot be given through REST")]
     Unrestorable(String),
     #[error("it did not come out on Flowable as it is here: {0}")]

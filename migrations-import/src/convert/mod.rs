@@ -15,6 +15,7 @@ use flowshift_engine::{Name, Serial, Tree, TreeId};
 
 pub use self::jobs::lift_fence;
 use self::serials::Serials;
+pub(crate) use self::variables::PARALLEL_COUNTER;
 use crate::Obstacle;
 use crate::source::{TreeRows, WallTime};
 

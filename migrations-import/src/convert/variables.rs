@@ -14,7 +14,7 @@ use crate::source::rows;
 /// The `SCOPE_TYPE_` of an external worker's result that is not applied yet.
 pub const WORKER_RESULT: &str = "bpmnExternalWorker";
 /// The `TYPE_` of a counter that holds no number.
-const PARALLEL_COUNTER: &str = "bpmnParallelMultiInstanceCompleted";
+pub const PARALLEL_COUNTER: &str = "bpmnParallelMultiInstanceCompleted";
 
 type Decoder = fn(&rows::Variable) -> Result<Value, ValueProblem>;
 

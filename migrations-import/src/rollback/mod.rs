@@ -1,12 +1,14 @@
 //! Gives native instances to Flowable: by activating the original where that is still true, and else by a landing.
 
+mod compare;
+mod graft;
+mod juel;
 mod landing;
 mod plan;
 mod rest;
 mod strip;
 mod tasks;
 mod variables;
-mod waits;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -24,7 +26,7 @@ use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 
 use self::landing::Landing;
-use self::plan::{Models, Plan};
+use self::plan::{Models, Plan, end_of_landing};
 use self::rest::Rest;
 pub use self::strip::LANDING_PREFIX;
 use self::strip::Strips;
@@ -157,7 +159,7 @@ impl Run<'_> {
             for batch in std::mem::take(&mut trees).chunks(BATCH).take_while(|_| !self.observer.wants_to_stop()) {
                 let attempts = stream::iter(batch).map(async |&id| {
                     let tree = self.engines.runtime.read(id).await?;
-                    Ok::<_, Error>((self.give_back(&tree).await, tree))
+                    Ok::<_, Error>((self.give_back(&tree, is_last_try).await, tree))
                 });
                 for attempt in attempts.buffer_unordered(AT_ONCE).collect::<Vec<_>>().await {
                     let (outcome, tree) = attempt?;
@@ -183,7 +185,7 @@ impl Run<'_> {
         Ok(())
     }
 
-    async fn give_back(&self, tree: &Arc<Snapshot>) -> Result<Way, Stop> {
+    async fn give_back(&self, tree: &Arc<Snapshot>, is_last_try: bool) -> Result<Way, Stop> {
         let Engines { runtime, upstream } = self.engines;
         if tree.owner.moving_until().is_some() || tree.is_leased(runtime.now()) {
             return Err(Obstacle::Busy.into());
@@ -207,7 +209,7 @@ impl Run<'_> {
             }
             models.insert(id.clone(), runtime.model(id).await?.definition.clone());
         }
-        let plan = Plan::of(tree, &models, runtime.now())?;
+        let plan = Plan::of(tree, &models, runtime.now(), is_last_try)?;
         if !self.settings.dry_run {
             self.land(tree, note, &plan).await?;
         }
@@ -246,8 +248,8 @@ impl Run<'_> {
 
         let landed = async {
             let dialect = runtime.registry().profile().dialect;
-            let mut landing =
-                Landing { rest, dialect, strip, tree, journal: &journal, hold: &mut hold, ids: BTreeMap::new() };
+            let (earliest_timer, ids) = (end_of_landing(tree, runtime.now()), BTreeMap::new());
+            let mut landing = Landing { rest, dialect, strip, tree, journal: &journal, hold: &mut hold, earliest_timer, ids };
             landing.land(plan).await?;
             let ids = landing.into_ids();
             let remains = remains(tree, journal.clone(), &ids, Ending { at: runtime.now(), by: None, reason: None });

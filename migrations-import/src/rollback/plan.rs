@@ -3,15 +3,16 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use flowshift_engine::definition::{Definition, Listener, ListenerEvent, Node, NodeIndex, NodeKind, TaskEvent};
-use flowshift_engine::state::{Execution, ExecutionKey, Instance, Job, JobKind, JobQueue, TaskKey};
+use flowshift_engine::definition::{Definition, ListenerEvent, Node, NodeKind, Trigger};
+use flowshift_engine::state::{Instance, Job, JobKind, JobQueue, TaskKey};
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Name, Serial, Tree};
 
 use crate::Obstacle;
 
-/// A timer that is due sooner than this fires natively first, so that it cannot fire on Flowable in mid-landing.
-const TIMER_MARGIN_MILLIS: i64 = 10_000;
+/// With the time for each row, longer than a landing takes.
+const LANDING_MILLIS: i64 = 10_000;
+const MILLIS_FOR_A_ROW: i64 = 50;
 
 /// The models of a tree's instances, by definition id.
 pub type Models = HashMap<Name, Arc<Definition>>;
@@ -20,10 +21,13 @@ pub struct Plan<'t> {
     pub serial: Serial,
     pub instance: &'t Instance,
     pub model: &'t Definition,
+    /// Whether mapping each stand-in to its element gives the instance back as it is. If not, it is grafted.
+    pub is_plain: bool,
     pub tokens: Vec<Token<'t>>,
 }
 
 pub struct Token<'t> {
+    pub execution: Serial,
     pub element: &'t Name,
     pub stand_in: StandIn<'t>,
 }
@@ -38,12 +42,19 @@ pub enum StandIn<'t> {
     Wait,
 }
 
+/// The earliest that a timer may fire on Flowable, if the landing of a tree begins `now`.
+pub fn end_of_landing(tree: &Tree, now: Timestamp) -> Timestamp {
+    now.plus_millis(LANDING_MILLIS + MILLIS_FOR_A_ROW * (tree.executions.len() + tree.tasks.len()) as i64)
+}
+
 impl<'t> Plan<'t> {
-    pub fn of(tree: &'t Tree, models: &'t Models, now: Timestamp) -> Result<Self, Obstacle> {
+    /// A timer that is about to fire should do so natively first. On the last try it goes along, and fires late.
+    pub fn of(tree: &'t Tree, models: &'t Models, now: Timestamp, is_last_try: bool) -> Result<Self, Obstacle> {
         if !tree.outbox.is_empty() {
             return Err(Obstacle::Busy);
         }
-        tree.jobs.iter().try_for_each(|(serial, job)| check_job(job, tree.public_id(serial).as_str(), now))?;
+        let soon = (!is_last_try).then(|| end_of_landing(tree, now));
+        tree.jobs.iter().try_for_each(|(serial, job)| check_job(job, tree.public_id(serial).as_str(), now, soon))?;
         Self::of_instance(tree, models, Serial::ROOT)
     }
 
@@ -58,119 +69,62 @@ impl<'t> Plan<'t> {
 
     fn of_instance(tree: &'t Tree, models: &'t Models, serial: Serial) -> Result<Self, Obstacle> {
         let instance = tree.instances.get(serial).ok_or_else(|| lost("a stand-alone task that has changed"))?;
-        if instance.business_status.is_some() {
-            return Err(lost("a business status"));
-        }
-        let mut plan = Self { serial, instance, model: &models[&instance.definition], tokens: Vec::new() };
-        plan.scope(tree, models, serial)?;
-        Ok(plan)
-    }
-
-    fn scope(&mut self, tree: &'t Tree, models: &'t Models, scope: Serial) -> Result<(), Obstacle> {
-        let mut entered = HashSet::new();
-        for (serial, execution) in tree.executions.find(ExecutionKey::Parent(scope)) {
-            let index = execution.element.as_ref().and_then(|element| self.model.find_node(element));
-            let index = index.ok_or_else(|| lost("a token at no element"))?;
-            let node = &self.model[index];
-            let stand_in = match &node.kind {
-                // Flowable makes these with the element that they belong to.
-                NodeKind::Boundary(_) => continue,
-                NodeKind::Start(_) if scope != self.serial => continue,
-                _ if execution.multi_instance_root => multi_instance(node)?,
-                NodeKind::SubProcess | NodeKind::EventSubProcess => {
-                    if !entered.insert(index) {
-                        return Err(lost(&format!("two runs of the sub-process '{}' at once", node.id)));
-                    }
-                    self.scope(tree, models, serial)?;
+        let model = &*models[&instance.definition];
+        let mut is_plain = instance.business_status.is_none() && model.root.event_sub_processes.is_empty();
+        let (mut tokens, mut scopes) = (Vec::new(), HashSet::new());
+        for (execution, row) in tree.executions.iter().filter(|(_, row)| row.instance == serial && row.parent.is_some())
+        {
+            let node = row.element.as_ref().and_then(|element| model.find_node(element));
+            let node = &model[node.ok_or_else(|| lost("a token at no element"))?];
+            is_plain &= is_mappable(model, node);
+            let task = tree.tasks.find(TaskKey::Execution(execution)).next();
+            let stand_in = match (task, tree.instances.find(execution).next(), &node.kind) {
+                (Some((task, _)), ..) => StandIn::Task(task),
+                (_, Some((called, _)), _) => StandIn::Call(Self::of_instance(tree, models, called)?.into()),
+                // Migration makes these around and beside the tokens, and makes one run of each sub-process.
+                (.., NodeKind::Boundary(_)) => continue,
+                (.., NodeKind::SubProcess) => {
+                    is_plain &= scopes.insert(&node.id);
                     continue;
                 }
-                NodeKind::UserTask(_) => {
-                    let task = tree.tasks.find(TaskKey::Execution(serial)).next();
-                    StandIn::Task(task.ok_or_else(|| unreachable_place(node))?.0)
-                }
-                NodeKind::CallActivity(_) => {
-                    let (called, _) = tree.instances.find(serial).next().ok_or_else(|| unreachable_place(node))?;
-                    StandIn::Call(Self::of_instance(tree, models, called)?.into())
-                }
-                NodeKind::ReceiveTask => StandIn::Wait,
-                NodeKind::Catch(_) if let Some(gateway) = self.event_gateway(node) => {
-                    if entered.insert(gateway) {
-                        self.enter_event_gateway(&self.model[gateway])?;
-                    }
-                    continue;
-                }
-                NodeKind::Start(_)
-                | NodeKind::Catch(_)
-                | NodeKind::ParallelGateway
-                | NodeKind::InclusiveGateway
-                | NodeKind::ExternalTask(_) => enter(node)?,
-                _ => return Err(unreachable_place(node)),
+                _ => StandIn::Wait,
             };
-            self.tokens.push(Token { element: &node.id, stand_in });
+            tokens.push(Token { execution, element: &node.id, stand_in });
         }
-        Ok(())
-    }
-
-    fn event_gateway(&self, event: &Node) -> Option<NodeIndex> {
-        let mut sources = event.incoming.iter().map(|&flow| self.model[flow].source);
-        sources.find(|&source| matches!(self.model[source].kind, NodeKind::EventGateway))
-    }
-
-    /// The gateway is passed again, to each of its events.
-    fn enter_event_gateway(&mut self, gateway: &'t Node) -> Result<(), Obstacle> {
-        for flow in gateway.outgoing.iter().map(|&flow| &self.model[flow]) {
-            if !gateway.listeners.is_empty() || !flow.listeners.is_empty() {
-                return Err(Obstacle::Listener(gateway.id.to_string()));
-            }
-            enter(&self.model[flow.target])?;
-        }
-        self.tokens.push(Token { element: &gateway.id, stand_in: enter(gateway)? });
-        Ok(())
+        tokens.retain(|token| is_plain || !matches!(token.stand_in, StandIn::Wait));
+        Ok(Self { serial, instance, model, is_plain, tokens })
     }
 }
 
-/// Whether an execution has a counterpart on Flowable after a landing. An iteration that has finished has none.
-pub fn is_restored(tree: &Tree, execution: &Execution) -> bool {
-    let parent = execution.parent.and_then(|parent| tree.executions.get(parent));
-    execution.active || !parent.is_some_and(|parent| parent.multi_instance_root)
+/// Whether a migration can put a token here without running a listener, starting a timer or making other tokens.
+fn is_mappable(model: &Definition, node: &Node) -> bool {
+    let has_timer = node.boundaries.iter().any(|&event| matches!(model[event].kind.trigger(), Some(Trigger::Timer(_))));
+    let is_entered_quietly =
+        !node.activity.asynchronous && node.listeners.iter().all(|listener| listener.event != ListenerEvent::Start);
+    let follows_a_race =
+        node.incoming.iter().any(|&flow| matches!(model[model[flow].source].kind, NodeKind::EventGateway));
+    let fits = match &node.kind {
+        NodeKind::UserTask(_) | NodeKind::CallActivity(_) | NodeKind::ReceiveTask | NodeKind::Boundary(_) => true,
+        NodeKind::SubProcess => node.scope.event_sub_processes.is_empty(),
+        NodeKind::ParallelGateway => is_entered_quietly,
+        NodeKind::Catch(trigger) => is_entered_quietly && !follows_a_race && !matches!(trigger, Trigger::Timer(_)),
+        _ => false,
+    };
+    fits && !has_timer && node.activity.multi_instance.is_none()
 }
 
-fn enter<'t>(node: &Node) -> Result<StandIn<'t>, Obstacle> {
-    if node.listeners.iter().any(|Listener { event, .. }| *event == ListenerEvent::Start) {
-        Err(Obstacle::Listener(node.id.to_string()))
-    } else if node.activity.asynchronous {
-        Err(lost(&format!("a token inside the asynchronous '{}'", node.id)))
-    } else {
-        Ok(StandIn::Wait)
-    }
-}
-
-/// Its iterations are made anew, and those that had finished are deleted.
-fn multi_instance<'t>(node: &Node) -> Result<StandIn<'t>, Obstacle> {
-    match &node.kind {
-        NodeKind::UserTask(task) if task.listeners.iter().any(|listener| listener.event != TaskEvent::Complete) => {
-            Err(Obstacle::Listener(node.id.to_string()))
-        }
-        NodeKind::UserTask(_) => enter(node),
-        _ => Err(lost(&format!("a token in the multi-instance activity '{}'", node.id))),
-    }
-}
-
-fn check_job(job: &Job, id: &str, now: Timestamp) -> Result<(), Obstacle> {
-    let is_soon = job.due.is_none_or(|due| due < now.plus_millis(TIMER_MARGIN_MILLIS));
+fn check_job(job: &Job, id: &str, now: Timestamp, soon: Option<Timestamp>) -> Result<(), Obstacle> {
+    let is_suspended = job.queue == JobQueue::Suspended;
     match job.kind {
         _ if job.failure.is_some() || job.queue == JobQueue::DeadLetter => Err(lost(&format!("the failed job {id}"))),
         JobKind::External { .. } if job.lock.as_ref().is_some_and(|lock| lock.until > now) => {
             Err(Obstacle::Locked(id.to_owned()))
         }
         JobKind::External { .. } => Ok(()),
-        JobKind::Timer { .. } if !is_soon => Ok(()),
+        JobKind::Timer { .. } if is_suspended || soon.is_none_or(|soon| job.due >= Some(soon)) => Ok(()),
+        _ if is_suspended => Err(lost(&format!("the suspended asynchronous job {id}"))),
         _ => Err(Obstacle::Due(id.to_owned())),
     }
-}
-
-fn unreachable_place(node: &Node) -> Obstacle {
-    lost(&format!("a token at '{}'", node.id))
 }
 
 fn lost(what: &str) -> Obstacle {

@@ -1,4 +1,4 @@
-//! The landing strip: a deployment of helper models that exists on Flowable while a rollback runs.
+//! The landing strip: a helper model that is deployed on Flowable while a rollback runs.
 
 use std::collections::HashMap;
 
@@ -7,7 +7,7 @@ use flowshift_engine::time::Timestamp;
 use flowshift_flowable::UpstreamError;
 use flowshift_flowable::upstream::escape;
 use http::Method;
-use serde_json::{Value as Json, json};
+use serde_json::json;
 use tokio::sync::Mutex;
 
 use super::rest::{Rest, text};
@@ -20,26 +20,6 @@ const LEAST_WIDTH: usize = 16;
 const STRIPS: &str = "strips";
 const ABANDONED_MILLIS: i64 = 120_000;
 
-/// What REST cannot do is done by a process of one script. The variables `a`, `b` and `c` are its arguments.
-#[derive(Clone, Copy)]
-pub enum Script {
-    SetTimerDate,
-    SetTimerCycle,
-    RemoveIteration,
-}
-
-impl Script {
-    const ALL: [Self; 3] = [Self::SetTimerDate, Self::SetTimerCycle, Self::RemoveIteration];
-
-    fn source(self) -> &'static str {
-        match self {
-            Self::SetTimerDate => "managementService.rescheduleTimeDateJob(a, b)",
-            Self::SetTimerCycle => "managementService.rescheduleTimerJob(a, null, null, b, c, null)",
-            Self::RemoveIteration => "runtimeService.deleteMultiInstanceExecution(a, false)",
-        }
-    }
-}
-
 /// One deployment, for one tenant.
 #[derive(Clone)]
 pub struct Strip {
@@ -51,18 +31,8 @@ pub struct Strip {
 impl Strip {
     /// Starts an instance of the landing model, and gives its id.
     pub async fn start(&self, rest: Rest<'_>) -> Result<String, UpstreamError> {
-        self.start_key(rest, &self.key, Json::Null).await
-    }
-
-    pub async fn run(&self, rest: Rest<'_>, script: Script, arguments: [Option<&str>; 3]) -> Result<(), UpstreamError> {
-        let variables =
-            ["a", "b", "c"].into_iter().zip(arguments).map(|(name, value)| json!({"name": name, "value": value}));
-        self.start_key(rest, &format!("{}-{}", self.key, script as u8), variables.collect()).await.map(drop)
-    }
-
-    async fn start_key(&self, rest: Rest<'_>, key: &str, variables: Json) -> Result<String, UpstreamError> {
         let tenant = Some(&self.tenant).filter(|tenant| !tenant.is_empty());
-        let start = json!({"processDefinitionKey": key, "tenantId": tenant, "variables": variables});
+        let start = json!({"processDefinitionKey": self.key, "tenantId": tenant});
         Ok(text(&rest.post("/runtime/process-instances", start).await?, "id").to_owned())
     }
 }
@@ -111,7 +81,7 @@ pub async fn remove_abandoned_strips(engines: Engines<'_>) -> Result<(), Error> 
     Ok(())
 }
 
-/// Takes the history of the scripts with it. An instance that has landed belongs to its real definition by now.
+/// An instance that has landed belongs to its real definition by now.
 async fn remove(engines: Engines<'_>, deployment: Vec<u8>) -> Result<(), Error> {
     let target = format!("/repository/deployments/{}?cascade=true", escape(&String::from_utf8_lossy(&deployment)));
     engines.delete_if_there(&target).await?;
@@ -130,18 +100,10 @@ fn model(key: &str, width: usize) -> String {
         let [task, wait, call] = ["task", "wait", "call"].map(|kind| element(kind, n));
         format!(r#"<userTask id="{task}"/><receiveTask id="{wait}"/><callActivity id="{call}" calledElement="{key}"/>"#)
     });
-    let scripts = Script::ALL.map(|script| {
-        let (n, source) = (script as u8, script.source());
-        format!(
-            r#"<process id="{key}-{n}"><startEvent id="start{n}"/><sequenceFlow sourceRef="start{n}" targetRef="script{n}"/>
-               <scriptTask id="script{n}" scriptFormat="juel"><script>${{{source}}}</script></scriptTask></process>"#
-        )
-    });
     format!(
         r#"<definitions xmlns="http://www.omg.org/spec/BPMN/20100524/MODEL" targetNamespace="{LANDING_PREFIX}">
            <process id="{key}"><startEvent id="{event}"/><sequenceFlow id="{flow}" sourceRef="{event}" targetRef="{start}"/>
-           <receiveTask id="{start}"/>{}</process>{}</definitions>"#,
+           <receiveTask id="{start}"/>{}</process></definitions>"#,
         stand_ins.collect::<String>(),
-        scripts.concat(),
     )
 }

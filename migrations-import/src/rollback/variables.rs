@@ -18,8 +18,8 @@ use crate::{Obstacle, ValueProblem};
 type Variables<'t> = BTreeMap<&'t str, &'t Value>;
 
 impl<'a> Landing<'a, '_> {
-    /// Gives an instance its own variables, and for now those of its scopes too: migration evaluates the model's
-    /// timers and collections before those scopes can have any.
+    /// Gives an instance its own variables, and for now those of its scopes too: mapping a token evaluates its
+    /// task's name or its event's before those scopes can have any.
     pub(super) async fn lend_variables(&self, instance: Serial) -> Result<(), Stop> {
         let of_scopes =
             self.tree.variables.iter().filter(|(_, row)| row.instance == Some(instance) && row.task.is_none());
