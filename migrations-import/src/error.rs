@@ -35,6 +35,19 @@ pub enum Error {
     ReadBack { id: String, tables: String },
 }
 
+impl Error {
+    /// Whether a server is down or full, where any other error means that a setting is wrong.
+    pub fn is_outage(&self) -> bool {
+        matches!(
+            self,
+            Self::Source(source::Error::Connect(sqlx::Error::Io(_)) | source::Error::Begin(_))
+                | Self::Upstream(UpstreamError::Unreachable { .. })
+                | Self::Runtime(_)
+                | Self::StoreFull(_)
+        )
+    }
+}
+
 impl From<StoreError> for Error {
     fn from(error: StoreError) -> Self {
         Self::Runtime(error.into())

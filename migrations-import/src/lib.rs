@@ -25,7 +25,7 @@ pub use engines::Engines;
 pub use error::Error;
 pub use hold::{any_held, recover, recover_lapsed};
 pub use identities::{Identities, import_identities};
-pub use import::{Scope, Settings, ids, import};
+pub use import::{Scope, Settings, Toucher, Touches, ids, import, import_touched};
 pub use obstacle::{Obstacle, ValueProblem};
 pub use originals::{audit, finalize};
 pub use remaining::{Remaining, remaining};

@@ -2,12 +2,13 @@
 
 use std::collections::HashMap;
 
-use flowshift_engine::state::{Delegation, JobQueue, Row, Table, Task, VariableKey};
+use flowshift_engine::state::{Delegation, Instance, JobQueue, Row, Table, Task, VariableKey};
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::value::Value;
 use flowshift_engine::{Dialect, Serial, Tree};
-use flowshift_flowable::upstream::escape;
-use flowshift_flowable::{UpstreamError, rest_value};
+use flowshift_flowable::upstream::{Page, escape};
+use flowshift_flowable::{Request, UpstreamError, rest_value};
+use http::Method;
 use serde_json::{Value as Json, json};
 
 use crate::zone::instant;
@@ -32,9 +33,29 @@ pub fn differences(a: &Tree, b: &Tree) -> Vec<&'static str> {
     tables.into_iter().filter_map(|(name, same)| (!same).then_some(name)).collect()
 }
 
+/// Flowable's instances with their variables, by id, asked for ahead in one request.
+#[derive(Default)]
+pub struct Instances(HashMap<String, Json>);
+
+impl Instances {
+    /// Whatever Flowable leaves out or refuses is asked for singly later.
+    pub async fn of(engines: Engines<'_>, ids: &[&str]) -> Result<Self, Error> {
+        if ids.len() < 2 {
+            return Ok(Self::default());
+        }
+        let query = json!({"processInstanceIds": ids, "includeProcessVariables": true, "size": ids.len()});
+        let request = Request::new(Method::POST, "/query/process-instances").with_json(query.to_string());
+        let rows = match engines.upstream.call(&request).await {
+            Err(UpstreamError::Status { .. }) => Vec::new(),
+            answer => serde_json::from_slice::<Page<Json>>(&answer?).map_or(Vec::new(), |page| page.data),
+        };
+        Ok(Self(rows.into_iter().map(|row| (text_of(&row["id"]), row)).collect()))
+    }
+}
+
 /// The first way in which Flowable's instances, tasks, variables or suspended jobs differ from a tree's.
-pub async fn against_rest(engines: Engines<'_>, tree: &Tree) -> Result<Option<String>, Error> {
-    let check = Check { engines, tree, dialect: engines.runtime.registry().profile().dialect };
+pub async fn against_rest(engines: Engines<'_>, tree: &Tree, known: &Instances) -> Result<Option<String>, Error> {
+    let check = Check { engines, tree, known, dialect: engines.runtime.registry().profile().dialect };
     match check.run().await {
         Ok(()) => Ok(None),
         Err(Failure::Differs(difference)) => Ok(Some(difference)),
@@ -57,6 +78,7 @@ enum Failure {
 struct Check<'a> {
     engines: Engines<'a>,
     tree: &'a Tree,
+    known: &'a Instances,
     dialect: Dialect,
 }
 
@@ -64,15 +86,15 @@ impl Check<'_> {
     async fn run(&self) -> Result<(), Failure> {
         let tree = self.tree;
         for (serial, instance) in tree.instances.iter() {
-            let id = escape(tree.public_id(serial).as_str()).to_string();
-            let list = format!("/runtime/process-instances?id={id}&includeProcessVariables=true");
-            for (_, shown) in self.list(&list, "instance", [(serial, instance)].into_iter()).await? {
-                shown.field("processDefinitionId", json!(instance.definition))?;
-                shown.field("name", json!(instance.name))?;
-                shown.field("businessKey", json!(instance.business_key))?;
-                shown.field("suspended", instance.suspended.into())?;
-                shown.field("startTime", time(Some(instance.started)))?;
-                self.variables(&shown, serial)?;
+            let id = tree.public_id(serial);
+            let ahead = Shown::of("instance", id.as_str(), self.known.0.get(id.as_str()).cloned());
+            let id = escape(id.as_str()).to_string();
+            // Flowable cuts a long answer's variables short without saying so.
+            if ahead.and_then(|shown| self.instance(&shown, serial, instance)).is_err() {
+                let list = format!("/runtime/process-instances?id={id}&includeProcessVariables=true");
+                for (_, shown) in self.list(&list, "instance", [(serial, instance)].into_iter()).await? {
+                    self.instance(&shown, serial, instance)?;
+                }
             }
 
             let tasks = tree.tasks.iter().filter(|(_, task)| task.instance == Some(serial));
@@ -94,6 +116,15 @@ impl Check<'_> {
             Shown::of("task", id.as_str(), row)?.task(task)?;
         }
         Ok(())
+    }
+
+    fn instance(&self, shown: &Shown, serial: Serial, instance: &Instance) -> Result<(), Failure> {
+        shown.field("processDefinitionId", json!(instance.definition))?;
+        shown.field("name", json!(instance.name))?;
+        shown.field("businessKey", json!(instance.business_key))?;
+        shown.field("suspended", instance.suspended.into())?;
+        shown.field("startTime", time(Some(instance.started)))?;
+        self.variables(shown, serial)
     }
 
     async fn tasks(&self, list: &str, tasks: impl Iterator<Item = (Serial, &Task)>) -> Result<(), Failure> {

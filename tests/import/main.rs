@@ -3,6 +3,7 @@
 mod cases;
 mod jobs;
 mod kills;
+mod lazy;
 mod models;
 mod operator;
 mod retirement;

@@ -3,7 +3,8 @@
 use flowshift_harness::models::chain;
 
 /// The variables that every model here can start with.
-pub const VARIABLES: &str = r#"[{"name":"people","value":["x","y","z"]},{"name":"yes","value":true}]"#;
+pub const VARIABLES: &str =
+    r#"[{"name":"people","value":["x","y","z"]},{"name":"yes","value":true},{"name":"runs","value":0}]"#;
 
 /// User tasks in a row.
 pub fn sequence(tasks: &[&str]) -> String {
@@ -50,7 +51,7 @@ pub fn reminder(task: &str, kind: &str, when: &str) -> String {
 }
 
 /// The models of the random walks. `callee` is the key of a process that they may call.
-pub fn varied(callee: &str) -> [String; 6] {
+pub fn varied(callee: &str) -> [String; 10] {
     [
         [join(), inclusive("after")].concat(),
         scopes(),
@@ -58,7 +59,55 @@ pub fn varied(callee: &str) -> [String; 6] {
         before_a_task("sign", &sign(true)),
         calls(callee),
         events(),
+        rounds(false),
+        rounds(true),
+        before_a_task(
+            "call",
+            &for_each_person(
+                "callActivity",
+                "call",
+                &format!(r#"calledElement="{callee}" flowable:inheritVariables="true""#),
+                false,
+                "",
+            ),
+        ),
+        two_runs(),
     ]
+}
+
+/// A process for the walks to call. Its tasks are named after the person whom it is called for.
+pub fn callee() -> String {
+    join().replace(r#"name=""#, r#"name="${vars:getOrDefault(who, '')}"#)
+}
+
+fn for_each_person(tag: &str, id: &str, attributes: &str, sequential: bool, content: &str) -> String {
+    format!(
+        r#"<{tag} id="{id}" {attributes}>
+             <multiInstanceLoopCharacteristics isSequential="{sequential}" flowable:collection="people" flowable:elementVariable="who"/>
+             {content}
+           </{tag}>"#
+    )
+}
+
+/// A multi-instance sub-process with a join, and in each iteration a timer of its own.
+fn rounds(sequential: bool) -> String {
+    let inside = join() + &reminder("a", "timeDate", "204${loopCounter}-01-02T03:04:05Z");
+    let inside = inside.replace(r#"name=""#, r#"name="${who} "#);
+    let round = for_each_person("subProcess", "round", "", sequential, &inside);
+    [r#"<startEvent id="begin"/>"#, &round, &user_tasks(&["last"]), &chain(&["begin", "round", "last"])].concat()
+}
+
+/// Two tokens enter one sub-process.
+fn two_runs() -> String {
+    let scope = format!(
+        r#"<subProcess id="scope"><startEvent id="in"/><userTask id="run" name="run ${{runs}}"/>
+             <serviceTask id="count" flowable:expression="${{runs + 1}}" flowable:resultVariable="runs"/>{}
+           </subProcess>"#,
+        chain(&["in", "count", "run"]),
+    );
+    let flows = [chain(&["start", "a", "scope", "join"]), chain(&["start", "scope"]), chain(&["join", "after"])];
+    [r#"<startEvent id="start"/><inclusiveGateway id="join"/>"#, &scope, &user_tasks(&["a", "after"]), &flows.concat()]
+        .concat()
 }
 
 fn inclusive(from: &str) -> String {

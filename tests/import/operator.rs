@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use flowshift_harness::{Process, Scratch, Version, eventually, unique};
+use flowshift_harness::{Scratch, Version, unique};
 use flowshift_import::RunState;
 use serde_json::{Value, json};
 use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
@@ -171,21 +171,4 @@ async fn originals_are_checked_and_then_removed() {
 
     assert_eq!(stage.client.get(&format!("runtime/tasks?processDefinitionKey={key}")).await.json()["total"], 3);
     stage.complete(&quiet, "a").await;
-}
-
-#[tokio::test]
-async fn a_lazy_import_moves_only_what_clients_touch() {
-    let stage = Stage::shared(Version::V7).await;
-    let key = stage.deploy(&models::sequence(&["a", "b"])).await;
-    let (touched, idle) = (stage.start(&key, "[]").await, stage.start(&key, "[]").await);
-    let home = Scratch::new("lazy");
-    let mut command = stage.importer().args(["--definition", &key, "--force", "--lazy"]).command(home.path());
-    let mut importer = Process::spawn(&mut command, &home.join("log"), "KILL");
-    eventually("the importer to listen", async || importer.log().contains("until interrupted").then_some(())).await;
-
-    stage.complete(&touched, "a").await;
-    eventually("the instance to move", async || (stage.owner(&touched).await == "light").then_some(())).await;
-    importer.signal("TERM");
-    assert!(importer.exit().await.success(), "{}", importer.log());
-    assert_eq!((stage.open(&touched).await, stage.owner(&idle).await), (vec!["b".to_owned()], "flowable".to_owned()));
 }

@@ -1,7 +1,8 @@
 //! Ways back. `walks` and `variables` go back too.
 
 use flowshift_harness::models::{chain, process};
-use flowshift_harness::{Version, unique};
+use flowshift_harness::{Version, eventually, unique};
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::models;
@@ -87,15 +88,79 @@ async fn no_listener_runs_again() {
     let counter = json!([{"name": "heard", "value": 0}]);
     let (at_task, at_timer) = (stage.start(&key, &counter).await, stage.start(&key, &counter).await);
     stage.complete(&at_timer, "heard").await;
-    let heard = async || {
-        stage.client.get(&format!("runtime/process-instances/{at_task}/variables/heard")).await.json()["value"].take()
+    let heard = async |id: &str| {
+        stage.client.get(&format!("runtime/process-instances/{id}/variables/heard")).await.json()["value"].take()
     };
-    let before = heard().await;
+    let before = [heard(&at_task).await, heard(&at_timer).await];
 
-    let returned = stage.rollback(&key, 1).await;
-    assert!(reason(&returned["left"], &at_timer).contains("a listener of 'pause'"));
-    assert_eq!([stage.owner(&at_task).await, stage.owner(&at_timer).await], ["flowable", "light"]);
-    assert_eq!((heard().await, &stage.tasks(&at_task).await[0]["assignee"]), (before, &json!("ann")));
+    stage.rollback(&key, 0).await;
+    assert_eq!([stage.owner(&at_task).await, stage.owner(&at_timer).await], ["flowable", "flowable"]);
+    assert_eq!([heard(&at_task).await, heard(&at_timer).await], before);
+    assert_eq!(stage.tasks(&at_task).await[0]["assignee"], "ann");
+}
+
+#[tokio::test]
+async fn repeated_scopes_go_back_half_done_and_run_to_their_end() {
+    for version in Version::ALL {
+        let stage = Stage::shared(version).await;
+        let callee = stage.deploy(&models::callee()).await;
+        // Those before them go back in `walks`.
+        let repeated = models::varied(&callee).into_iter().skip(6);
+        join_all(repeated.map(async |model| {
+            let key = stage.deploy(&model).await;
+            let id = stage.start(&key, models::VARIABLES).await;
+            stage.import(&key, 0).await;
+            let step = async || {
+                let view = View::of_running(&stage, &id).await;
+                let task = text(view.rows("runtime/tasks").first()?, "id");
+                stage.client.post(&format!("runtime/tasks/{task}"), json!({"action": "complete"})).await.expect(200);
+                stage.settle(&id).await;
+                Some(())
+            };
+            for _ in 0..if model.contains("multiInstance") { 5 } else { 1 } {
+                step().await;
+            }
+            let before = View::of_running(&stage, &id).await.essence();
+            stage.rollback(&key, 0).await;
+            before.assert_eq(&View::of_running(&stage, &id).await.essence(), &model);
+            while step().await.is_some() {}
+            let ended = stage.client.get(&format!("history/historic-process-instances/{id}")).await.expect(200);
+            assert!(ended.engine() == "flowable" && ended.json()["endTime"].is_string(), "{model}");
+        }))
+        .await;
+    }
+}
+
+/// Its timer is always about to fire, its texts look like code, and its task's name can no longer be computed.
+#[tokio::test]
+async fn awkward_instances_go_back_and_a_failed_job_stays() {
+    let stage = Stage::shared(Version::V7).await;
+    let named = models::sequence(&["a"]).replace(r#"name="a""#, r#"name="${gone}""#);
+    let ticking = models::sequence(&["a"]) + &models::reminder("a", "timeCycle", "R99/PT9S");
+    let ticking = ticking.replace(r#"id="timer""#, r#"id="timer" name="it's \ ') } {x""#);
+    let failing = r#"<serviceTask id="try" flowable:async="true" flowable:expression="${absent}"><extensionElements>
+        <flowable:failedJobRetryTimeCycle>R3/P9D</flowable:failedJobRetryTimeCycle></extensionElements></serviceTask>"#;
+    let (mut ids, mut scope) = (Vec::new(), Vec::new());
+    for model in [named, models::before_a_task("try", failing), ticking] {
+        let key = stage.deploy(&model).await;
+        stage.gateway.route(&key, 100).await;
+        ids.push(stage.start(&key, json!([{"name": "gone", "value": "Ann"}])).await);
+        scope.extend(["--definition".to_owned(), key]);
+    }
+    let [named, failing, ticking] = &ids[..] else { unreachable!() };
+    stage.client.delete(&format!("runtime/process-instances/{named}/variables/gone")).await.expect(204);
+    stage.settle(failing).await;
+
+    let returned = report(stage.command("rollback").args(scope).args(["--patience", "1"]), 1).await;
+    assert!(returned["moved"] == 2 && reason(&returned["left"], failing).contains("the failed job"), "{returned:#}");
+    assert_eq!(stage.tasks(named).await[0]["name"], "Ann");
+    let timers = format!("management/timer-jobs?processInstanceId={ticking}");
+    let timer = eventually("a timer", async || stage.rows(&timers).await.pop()).await;
+    assert_eq!(timer["elementName"], r"it's \ ') } {x");
+    assert_eq!(
+        stage.client.delete(&format!("runtime/process-instances/{ticking}")).await.expect(204).engine(),
+        "flowable"
+    );
 }
 
 #[tokio::test]
@@ -104,7 +169,8 @@ async fn a_tenants_suspended_instance_lands_with_its_external_job_sub_task_and_f
         let stage = Stage::shared(version).await;
         let (key, tenant) = (unique("import"), unique("tenant"));
         let pay = format!(r#"<serviceTask id="pay" flowable:type="external-worker" flowable:topic="{key}"/>"#);
-        let model = process(&key, &[models::sequence(&["a"]), pay, chain(&["start", "pay"])].concat());
+        let timer = models::reminder("a", "timeDate", "2035-01-02T03:04:05Z");
+        let model = process(&key, &[models::sequence(&["a"]), timer, pay, chain(&["start", "pay"])].concat());
         let deploy = stage.client.request("POST", "repository/deployments");
         deploy.multipart(&[("tenantId", &tenant)], "pay.bpmn20.xml", model.as_bytes()).send().await.expect(201);
         let start = json!({"processDefinitionKey": key, "tenantId": tenant, "name": "Order"});
@@ -134,6 +200,7 @@ async fn a_tenants_suspended_instance_lands_with_its_external_job_sub_task_and_f
         assert_eq!(stage.client.get(&format!("{attachments}/{scan}/content")).await.body, [0, 255][..]);
 
         stage.client.put(&path, json!({"action": "activate"})).await.expect(200);
+        assert_eq!(stage.rows(&format!("management/timer-jobs?processInstanceId={id}")).await.len(), 1);
         let order = json!({"topic": key, "lockDuration": "PT1H", "workerId": "w"});
         assert_eq!(
             stage.client.external_jobs().post("acquire/jobs", order).await.expect(200).json()[0]["elementId"],

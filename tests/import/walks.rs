@@ -43,7 +43,7 @@ struct Pair {
 
 pub async fn walk(stage: &Stage) {
     let (mut pairs, mut scope) = (Vec::new(), Vec::new());
-    let callees = [stage.deploy(&models::join()).await, stage.deploy(&models::join()).await];
+    let callees = [stage.deploy(&models::callee()).await, stage.deploy(&models::callee()).await];
     for (staying, moving) in models::varied(&callees[0]).iter().zip(models::varied(&callees[1])) {
         let keys = [stage.deploy(staying).await, stage.deploy(&moving).await];
         for _ in 0..setting("IMPORT_WALKS", 1) {
@@ -89,7 +89,7 @@ impl Pair {
             if !self.step(stage, false).await {
                 let [left, right] = [View::of(stage, &self.roots[0]).await, View::of(stage, &self.roots[1]).await];
                 assert!(left.rows("history/historic-process-instances").iter().all(|row| row["endTime"].is_string()));
-                // A landing gives a task's or an iteration's variables to Flowable anew, and enters events again.
+                // A landing gives variables to Flowable anew, and one that maps tokens enters events again.
                 let is_repeated =
                     |kind: &str, _: &Value| self.has_landed && (kind.contains("activity") || kind.contains("variable"));
                 let [left, right] = [left, right].map(|view| view.essence().without(is_repeated));
@@ -102,10 +102,7 @@ impl Pair {
     /// Compares the twins, and takes one step with both unless they have ended.
     async fn step(&mut self, stage: &Stage, may_dawdle: bool) -> bool {
         let views = [View::of_running(stage, &self.roots[0]).await, View::of_running(stage, &self.roots[1]).await];
-        // A landing does not bring back the iterations that had finished.
-        let is_iteration = |kind: &str, row: &Value| row["activityId"] == "sign" || kind == r#"variables at "sign""#;
-        let [left, right] =
-            views.each_ref().map(|view| view.essence().without(|kind, row| self.has_landed && is_iteration(kind, row)));
+        let [left, right] = views.each_ref().map(|view| view.essence().without(|_, _| false));
         left.assert_eq(&right, &format!("seed {}", self.seed));
 
         let choices = views.each_ref().map(|view| steps(view, may_dawdle));

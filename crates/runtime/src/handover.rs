@@ -21,10 +21,6 @@ use crate::{Error, Owner, Runtime, Snapshot};
 const WRITES_UNDER_WAY: &str = "writes";
 /// How long the mark of a gateway that crashed is respected.
 const MARK_LIFETIME_MILLIS: i64 = 120_000;
-/// The ids that were written to, for a lazy import. One field, which no id can be, says until when that listens.
-const WRITTEN: &str = "written";
-const LISTENER: &[u8] = b"\xff";
-const LISTENER_LIFETIME_MILLIS: i64 = 30_000;
 const DRAIN_POLL: Duration = Duration::from_millis(5);
 
 /// A change of owner, with what goes with it.
@@ -151,25 +147,7 @@ impl Runtime {
     }
 
     pub async fn clear_mark(&self, mark: WriteMark) -> Result<(), Error> {
-        let (id, ..): Mark = codec::decode(&mark.0, "the mark of a write")?;
-        let (field, listener) = ([mark.0], [LISTENER.to_vec()]);
-        let ((), listeners) =
-            tokio::try_join!(self.store().remove(WRITES_UNDER_WAY, &field), self.store().get(WRITTEN, &listener))?;
-        let until = listeners.into_iter().flatten().next().map(|bytes| codec::decode::<Timestamp>(&bytes, "a time"));
-        if until.transpose()?.is_some_and(|until| until > self.now()) {
-            self.store().put(WRITTEN, &[(id.into_bytes(), Vec::new())]).await?;
-        }
-        Ok(())
-    }
-
-    /// The ids that gateways have written to on Flowable since the last call. They note them only while this is called.
-    pub async fn take_written_ids(&self) -> Result<Vec<String>, Error> {
-        let until = codec::encode(&self.now().plus_millis(LISTENER_LIFETIME_MILLIS));
-        self.store().put(WRITTEN, &[(LISTENER.to_vec(), until)]).await?;
-        let ids = self.store().get_all(WRITTEN).await?.into_iter().map(|(id, _)| id);
-        let ids: Vec<_> = ids.filter(|id| id != LISTENER).collect();
-        self.store().remove(WRITTEN, &ids).await?;
-        Ok(ids.into_iter().filter_map(|id| String::from_utf8(id).ok()).collect())
+        Ok(self.store().remove(WRITES_UNDER_WAY, &[mark.0]).await?)
     }
 }
 

@@ -26,14 +26,12 @@ pub struct Gate<'a> {
 
 impl<'a> Gate<'a> {
     pub async fn new(engines: Engines<'a>, source: &Source, scope: &'a Scope, force: bool) -> Result<Self, Error> {
-        let overrides: Vec<Overrides> = source.all(Table::Overrides, "INFO_JSON_ID_ IS NOT NULL").await?;
-        let overrides = overrides.into_iter().filter(|row| row.json.as_ref().is_some_and(|json| json.bytes() != b"{}"));
         let mut gate = Self {
             engines,
             scope,
             force,
             definitions: HashMap::new(),
-            overridden: overrides.map(|row| row.definition).collect(),
+            overridden: Vec::new(),
             verdicts: HashMap::new(),
             has_all_definitions: false,
         };
@@ -49,7 +47,12 @@ impl<'a> Gate<'a> {
         Ok(gate)
     }
 
+    /// Each definition is then judged anew.
     pub async fn read_definitions(&mut self, source: &Source) -> Result<(), Error> {
+        let overrides: Vec<Overrides> = source.all(Table::Overrides, "INFO_JSON_ID_ IS NOT NULL").await?;
+        let overrides = overrides.into_iter().filter(|row| row.json.as_ref().is_some_and(|json| json.bytes() != b"{}"));
+        self.overridden = overrides.map(|row| row.definition).collect();
+        self.verdicts.clear();
         let rows: Vec<Definition> = source.all(Table::Definitions, "KEY_ IS NOT NULL").await?;
         self.definitions = rows.into_iter().map(|row| (row.id.clone(), row)).collect();
         Ok(())

@@ -17,12 +17,13 @@ use std::time::Duration;
 use flowshift_engine::time::TimeZone;
 use flowshift_flowable::upstream::{Page, ProfileSettings, escape};
 use flowshift_runtime::Owner;
-use futures_util::future::{OptionFuture, try_join_all};
+use futures_util::future::try_join_all;
 use serde::de::IgnoredAny;
 use tokio::time::{Instant, sleep};
 
 use self::backup::Backup;
 use self::gate::Gate;
+pub use self::lazy::{Toucher, Touches, import_touched};
 use self::pace::Pace;
 use self::transfer::{Candidate, Transfer};
 use crate::report::{Finding, Observer, Report};
@@ -78,8 +79,6 @@ pub struct Settings {
     pub scope: Scope,
     /// Finished instances and tasks instead of running ones.
     pub finished: bool,
-    /// Only the instances that clients write to, until the run is stopped.
-    pub lazy: bool,
     /// The zone in which the tables' times were written.
     pub zone: TimeZone,
     /// Moves definitions that the shadow has not found ready.
@@ -98,59 +97,26 @@ pub async fn import(
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
-    engines.upstream.version().await?;
     if settings.dry_run {
-        return run(engines, source, settings, observer).await;
-    }
-    let (kind, expected) = match (settings.lazy, settings.finished) {
-        (true, _) => (RunKind::Lazy, None),
-        (_, true) => (RunKind::History, Some("/history/historic-process-instances?finished=true&")),
-        _ => (RunKind::Import, Some("/runtime/process-instances?")),
-    };
-    let expected = OptionFuture::from(expected.map(|list| settings.scope.count_roots(engines, list))).await;
-    let recorder = Recorder::new(engines.runtime, observer, (kind, settings.scope.keys()), expected.transpose()?);
-    recorder.follow(run(engines, source, settings, &recorder)).await
-}
-
-async fn run(
-    engines: Engines<'_>,
-    source: &Source,
-    settings: &Settings,
-    observer: &dyn Observer,
-) -> Result<Report, Error> {
-    let Engines { runtime, upstream } = engines;
-    zone::check(engines, source, &settings.zone).await?;
-    let zone_name = settings.zone.iana_name().unwrap_or_default();
-    // Timers and due dates go on being computed in the JVM's zone, which the gateway may not have been told.
-    let names_zone = !settings.dry_run && runtime.registry().profile().zone.is_none();
-    let profile = ProfileSettings { zone: names_zone.then(|| zone_name.to_owned()), ..ProfileSettings::default() };
-    upstream.sync_profile(runtime, &profile).await?;
-
-    let mut run = Run {
-        engines,
-        source,
-        settings,
-        observer,
-        gate: Gate::new(engines, source, &settings.scope, settings.force).await?,
-        backup: Backup::new(&settings.backup, source.version(), zone_name),
-        pace: Pace::new(settings.rate),
-        seen: HashSet::new(),
-        put_off: Vec::new(),
-        report: Report { dry_run: settings.dry_run, ..Report::default() },
-    };
-    if settings.dry_run {
+        let mut run = Run::begin(engines, source, settings, observer).await?;
         run.sweep(sweep::Purpose::Move).await?;
         source.trees(&[]).await?;
-        (run.report.sql, run.report.suggested_indexes) = (source.statements(), source.suggested_indexes());
-    } else {
-        hold::recover_all(engines).await?;
-        if settings.lazy { run.follow_writes().await? } else { run.sweep_until_done().await? }
+        return Ok(Report { sql: source.statements(), suggested_indexes: source.suggested_indexes(), ..run.end() });
     }
-    Ok(Report {
-        backup: run.backup.written().map(PathBuf::from),
-        interrupted: observer.wants_to_stop() && !settings.lazy,
-        ..run.report
-    })
+    engines.upstream.version().await?;
+    let (kind, list) = match settings.finished {
+        true => (RunKind::History, "/history/historic-process-instances?finished=true&"),
+        false => (RunKind::Import, "/runtime/process-instances?"),
+    };
+    let expected = settings.scope.count_roots(engines, list).await?;
+    let recorder = Recorder::new(engines.runtime, observer, (kind, settings.scope.keys()), Some(expected));
+    let mut run = Run::begin(engines, source, settings, &recorder).await?;
+    let sweeps = async {
+        hold::recover_all(engines).await?;
+        run.sweep_until_done().await?;
+        Ok(run.end())
+    };
+    recorder.follow(sweeps).await
 }
 
 struct Run<'a> {
@@ -167,7 +133,41 @@ struct Run<'a> {
     report: Report,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    /// Checks the settings against Flowable.
+    async fn begin(
+        engines: Engines<'a>,
+        source: &'a Source,
+        settings: &'a Settings,
+        observer: &'a dyn Observer,
+    ) -> Result<Self, Error> {
+        let Engines { runtime, upstream } = engines;
+        upstream.version().await?;
+        zone::check(engines, source, &settings.zone).await?;
+        let zone_name = settings.zone.iana_name().unwrap_or_default();
+        // Timers and due dates go on being computed in the JVM's zone, which the gateway may not have been told.
+        let names_zone = !settings.dry_run && runtime.registry().profile().zone.is_none();
+        let profile = ProfileSettings { zone: names_zone.then(|| zone_name.to_owned()), ..ProfileSettings::default() };
+        upstream.sync_profile(runtime, &profile).await?;
+        Ok(Self {
+            engines,
+            source,
+            settings,
+            observer,
+            gate: Gate::new(engines, source, &settings.scope, settings.force).await?,
+            backup: Backup::new(&settings.backup, source.version(), zone_name),
+            pace: Pace::new(settings.rate),
+            seen: HashSet::new(),
+            put_off: Vec::new(),
+            report: Report { dry_run: settings.dry_run, ..Report::default() },
+        })
+    }
+
+    fn end(self) -> Report {
+        let (backup, interrupted) = (self.backup.written().map(PathBuf::from), self.observer.wants_to_stop());
+        Report { backup, interrupted, ..self.report }
+    }
+
     /// Tries the trees that were put off until they move or patience runs out.
     async fn retry(&mut self) -> Result<(), Error> {
         let deadline = Instant::now() + self.settings.patience;
@@ -198,6 +198,7 @@ impl Run<'_> {
     /// Sorts out, before anything is held or suspended, the trees that need not or cannot move.
     async fn screen(&mut self, roots: &[Root], is_last_try: bool) -> Result<Vec<Candidate>, Error> {
         let (runtime, zone) = (self.engines.runtime, &self.settings.zone);
+        self.source.refresh_sub_tasks().await?;
         let mut trees = self.source.trees(roots).await?;
         trees.retain(|rows| if self.settings.finished { rows.is_finished() } else { rows.is_running() });
         let places = try_join_all(trees.iter().map(|rows| ids::place(runtime, rows))).await?;

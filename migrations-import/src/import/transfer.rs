@@ -21,12 +21,15 @@ use crate::error::Stop;
 use crate::hold::Hold;
 use crate::note::Note;
 use crate::source::{Source, TreeRows};
-use crate::{Engines, Error, Obstacle, convert, verify};
+use crate::verify::{self, Instances};
+use crate::{Engines, Error, Obstacle, convert};
 
 /// How long the whole batch waits for one tree's writes.
 const DRAIN_PATIENCE: Duration = Duration::from_millis(300);
 /// How often a held tree may show ids that the gateway has not been told of.
 const SETTLING_READS: usize = 3;
+/// The longest list of ids that every database takes.
+const INSTANCES_A_QUERY: usize = 1000;
 
 /// A tree that nothing was found against, with the place that it would take.
 pub struct Candidate {
@@ -84,7 +87,9 @@ impl<'a> Transfer<'a> {
         each(moves, REQUESTS, async |step| self.fence(step).await).await?;
 
         self.read(moves, |before, after| ids::are_known(after, before)).await?;
-        each(moves, REQUESTS, async |step| self.verify(step).await).await?;
+        let instances = under_way(moves).flat_map(|step| step.rows.instances()).map(|row| row.id.as_str());
+        let shown = Instances::of(self.engines, &instances.take(INSTANCES_A_QUERY).collect::<Vec<_>>()).await?;
+        each(moves, REQUESTS, async |step| self.verify(step, &shown).await).await?;
         self.file(moves, ids::readable).await?;
         self.read(moves, |before, after| before == after).await?;
         each(moves, usize::MAX, async |step| self.flip(step).await).await
@@ -171,12 +176,12 @@ impl<'a> Transfer<'a> {
         Ok(())
     }
 
-    async fn verify(self, step: &mut Move<'a>) -> Result<(), Stop> {
+    async fn verify(self, step: &mut Move<'a>, shown: &Instances) -> Result<(), Stop> {
         if step.rows.executions.iter().any(|execution| !execution.is_suspended()) {
             return Err(Obstacle::Busy.into());
         }
         step.tree = convert::tree(&step.rows, step.id, self.zone)?;
-        match verify::against_rest(self.engines, &step.tree).await? {
+        match verify::against_rest(self.engines, &step.tree, shown).await? {
             Some(difference) => Err(Obstacle::Unverified(difference).into()),
             None => Ok(()),
         }

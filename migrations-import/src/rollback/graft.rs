@@ -147,7 +147,9 @@ impl Writer<'_> {
         } else {
             before.run(format_args!("{visits}.recordActivityEnd({}, null)", find_execution(id)));
             after.run(format_args!("{visits}.recordActivityStart({execution})"));
-            after.run(format_args!("{visits}.recordSubProcessInstanceStart({execution}, {execution}.subProcessInstance)"));
+            after.run(format_args!(
+                "{visits}.recordSubProcessInstanceStart({execution}, {execution}.subProcessInstance)"
+            ));
         }
         // A migration passes over an execution that stands at no element.
         before.set(&find_execution(id), &[("CurrentFlowElement", &"null")]);
@@ -159,11 +161,10 @@ impl Writer<'_> {
         script.run(format_args!("{root}.setVariableLocal('{name}', {root}.id)"));
         let variable = script.keep("row", format_args!("{root}.getVariableInstanceLocal('{name}')"));
         let kind = format!("{ENGINE}.variableTypes.getVariableType('{PARALLEL_COUNTER}')");
-        script.set(
-            &variable,
-            &[("Type", &kind), ("TypeName", &Text(PARALLEL_COUNTER)), ("TextValue2", &Text(counted))],
-        );
-        script.run(format_args!("{ENGINE}.historyManager.recordVariableUpdate({variable}, {ENGINE}.clock.currentTime)"));
+        script
+            .set(&variable, &[("Type", &kind), ("TypeName", &Text(PARALLEL_COUNTER)), ("TextValue2", &Text(counted))]);
+        script
+            .run(format_args!("{ENGINE}.historyManager.recordVariableUpdate({variable}, {ENGINE}.clock.currentTime)"));
     }
 
     /// As `TimerUtil` and `ExternalWorkerTaskActivityBehavior` make them. The plan lets no other kind through.
@@ -203,7 +204,9 @@ impl Writer<'_> {
                 ("Retries", &row.retries),
             ],
         );
-        for (property, text) in [("ElementId", &row.element), ("ElementName", &row.element_name), ("Category", &row.category)] {
+        for (property, text) in
+            [("ElementId", &row.element), ("ElementName", &row.element_name), ("Category", &row.category)]
+        {
             text.iter().for_each(|text| script.set(&job, &[(property, &Text(text))]));
         }
         script.run(format_args!("{services}.{insert}({job})"));

@@ -140,7 +140,13 @@ impl Landing<'_, '_> {
         }
     }
 
-    async fn graft(&mut self, plan: &Plan<'_>, path: &str, stand_ins: &[String], surplus: &[String]) -> Result<(), Stop> {
+    async fn graft(
+        &mut self,
+        plan: &Plan<'_>,
+        path: &str,
+        stand_ins: &[String],
+        surplus: &[String],
+    ) -> Result<(), Stop> {
         let ground = Ground { ids: &self.ids, stand_ins, surplus, earliest_timer: self.earliest_timer };
         let Graft { before, after, made } = Graft::of(self.tree, plan, &ground);
         let migration = json!({

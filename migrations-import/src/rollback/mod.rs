@@ -36,7 +36,8 @@ use crate::hold::{self, Hold};
 use crate::note::Note;
 use crate::report::{Finding, NO_DEFINITION, Observer, Report};
 use crate::runs::{Recorder, RunKind};
-use crate::{Engines, Error, Obstacle, broadcast, verify};
+use crate::verify::{self, Instances};
+use crate::{Engines, Error, Obstacle, broadcast};
 
 /// Trees on their way at once. A landing is a chain of some twenty requests, which clients wait for.
 const AT_ONCE: usize = 2;
@@ -237,7 +238,7 @@ impl Run<'_> {
     /// Whether Flowable still has the original as it was imported.
     async fn has_true_original(&self, tree: &Snapshot) -> Result<bool, Error> {
         let frozen = self.engines.runtime.frozen().read(tree.id()).await?;
-        Ok(!frozen.is_finished() && verify::against_rest(self.engines, &frozen).await?.is_none())
+        Ok(!frozen.is_finished() && verify::against_rest(self.engines, &frozen, &Instances::default()).await?.is_none())
     }
 
     async fn land(&self, tree: &Arc<Snapshot>, note: Note, plan: &Plan<'_>) -> Result<(), Stop> {
@@ -249,7 +250,8 @@ impl Run<'_> {
         let landed = async {
             let dialect = runtime.registry().profile().dialect;
             let (earliest_timer, ids) = (end_of_landing(tree, runtime.now()), BTreeMap::new());
-            let mut landing = Landing { rest, dialect, strip, tree, journal: &journal, hold: &mut hold, earliest_timer, ids };
+            let mut landing =
+                Landing { rest, dialect, strip, tree, journal: &journal, hold: &mut hold, earliest_timer, ids };
             landing.land(plan).await?;
             let ids = landing.into_ids();
             let remains = remains(tree, journal.clone(), &ids, Ending { at: runtime.now(), by: None, reason: None });

@@ -122,8 +122,9 @@ impl Batch<'_> {
                 }
             }
             parents.extend(self.file_tasks(std::mem::take(&mut found), &mut seen, &mut tasks.finished));
-            let sub_tasks = &self.reader.source.past_sub_tasks;
-            wanted = parents.drain(..).filter_map(|parent| sub_tasks.get(&parent)).flatten().cloned().collect();
+            let source = self.reader.source;
+            wanted =
+                parents.drain(..).filter_map(|id| source.sub_tasks().by_parent.get(&id).cloned()).flatten().collect();
             if wanted.is_empty() {
                 return Ok(tasks);
             }

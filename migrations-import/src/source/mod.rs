@@ -8,7 +8,8 @@ mod schema;
 mod tree;
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 use futures_util::{Stream, stream};
 use sqlx::{AssertSqlSafe, SqlSafeStr, SqlStr};
@@ -21,6 +22,9 @@ pub use self::tree::{Root, TreeRows};
 
 /// Rows in one page of a table scan.
 const PAGE: usize = 2000;
+/// A scan for sub-tasks that takes longer is repeated only after so many times as long.
+const QUICK_SCAN: Duration = Duration::from_millis(10);
+const SCAN_SHARE: u32 = 30;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -44,10 +48,16 @@ pub struct Source {
     database: Database,
     schema: Schema,
     version: String,
-    /// Finished sub-tasks by parent. They do not change, and `ACT_HI_TASKINST` has no index to find them by.
-    past_sub_tasks: HashMap<String, Vec<String>>,
+    past_sub_tasks: Mutex<SubTasks>,
     /// Every statement so far, in order of first use.
     statements: Mutex<Vec<SqlStr>>,
+}
+
+/// `ACT_HI_TASKINST` has no index to find sub-tasks by, so they are all read ahead.
+#[derive(Default)]
+struct SubTasks {
+    by_parent: HashMap<String, Vec<String>>,
+    fresh_until: Option<Instant>,
 }
 
 impl Source {
@@ -58,7 +68,7 @@ impl Source {
             database,
             schema,
             version: String::new(),
-            past_sub_tasks: HashMap::new(),
+            past_sub_tasks: Mutex::default(),
             statements: Mutex::default(),
         };
 
@@ -66,12 +76,28 @@ impl Source {
             source.reader().await?.by(Table::Properties, "NAME_", &["schema.version"]).await?;
         source.version = found.into_iter().find_map(|row| row.value).unwrap_or_else(|| "(none)".to_owned());
         source.schema.complete(&source.database, &source.version).await?;
-
-        let sub_tasks: Vec<rows::TaskHead> = source.all(Table::PastTasks, "PARENT_TASK_ID_ IS NOT NULL").await?;
-        for task in sub_tasks {
-            source.past_sub_tasks.entry(task.parent.unwrap_or_default()).or_default().push(task.id);
-        }
+        source.refresh_sub_tasks().await?;
         Ok(source)
+    }
+
+    /// Finds the sub-tasks that were made since, unless that would take more than its share of the time.
+    pub async fn refresh_sub_tasks(&self) -> Result<(), Error> {
+        let began = Instant::now();
+        if self.sub_tasks().fresh_until.is_some_and(|until| until > began) {
+            return Ok(());
+        }
+        let mut by_parent = HashMap::<_, Vec<_>>::new();
+        for task in self.all::<rows::TaskHead>(Table::PastTasks, "PARENT_TASK_ID_ IS NOT NULL").await? {
+            by_parent.entry(task.parent.unwrap_or_default()).or_default().push(task.id);
+        }
+        let taken = began.elapsed();
+        *self.sub_tasks() =
+            SubTasks { by_parent, fresh_until: (taken > QUICK_SCAN).then(|| began + taken * SCAN_SHARE) };
+        Ok(())
+    }
+
+    fn sub_tasks(&self) -> MutexGuard<'_, SubTasks> {
+        self.past_sub_tasks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Flowable's `schema.version`.
@@ -95,6 +121,7 @@ impl Source {
             (Table::Attachments, "TASK_ID_"),
             (Table::Attachments, "PROC_INST_ID_"),
             (Table::ExternalJobs, "PROCESS_INSTANCE_ID_"),
+            (Table::PastTasks, "PARENT_TASK_ID_"),
         ];
         let index = |(table, column): (Table, &str)| {
             format!("CREATE INDEX IMPORT_{}_{column} ON {} ({column})", table.name(), self.schema.qualified(table))
@@ -103,6 +130,9 @@ impl Source {
     }
 
     pub async fn by_ids<R: Row>(&self, table: Table, ids: &[String]) -> Result<Vec<R>, Error> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
         self.reader().await?.by(table, "ID_", &batch::keys(ids)).await
     }
 

@@ -160,6 +160,13 @@ row! {
 }
 
 row! {
+    /// Enough of a job to tell what it belongs to.
+    JobHead {
+        instance: Option<String> = "PROCESS_INSTANCE_ID_",
+    }
+}
+
+row! {
     /// A row of any of the five job tables.
     Job {
         id: String = "ID_",

@@ -1,5 +1,6 @@
 //! `flowshift import`.
 
+mod lazy;
 mod output;
 mod progress;
 
@@ -12,6 +13,7 @@ use flowshift_import::source::Source;
 use flowshift_import::{Engines, Scope, Settings};
 use jiff::tz::TimeZone;
 
+pub(super) use self::lazy::LazyArgs;
 pub(super) use self::output::{Wording, conclude};
 pub(super) use self::progress::Progress;
 use super::Verdict;
@@ -50,10 +52,6 @@ pub struct Args {
     /// Moves definitions that the shadow has not found ready. With `finalize`, accepts listeners and changed originals
     #[arg(long)]
     force: bool,
-
-    /// Keeps running, and moves each instance just after a client has written to it
-    #[arg(long, conflicts_with = "dry_run")]
-    lazy: bool,
 
     /// Prints the plan, and moves nothing
     #[arg(long)]
@@ -104,7 +102,6 @@ enum Step {
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let is_selective = args.step != Step::Users;
     anyhow::ensure!(!is_selective || args.all || !args.definition.is_empty(), "give --definition KEY or --all");
-    anyhow::ensure!(!args.lazy || args.step == Step::Instances, "--lazy moves running instances only");
     let upstream = args.upstream_args.connect(&args.upstream)?;
     let source = Source::connect(&args.from, &args.table_prefix).await?;
     let runtime = args.redis_args.open(&args.redis, args.calls.surroundings()?).await?;
@@ -135,7 +132,6 @@ impl Args {
         Ok(Settings {
             scope: if self.all { Scope::All } else { Scope::Definitions(self.definition.clone()) },
             finished: self.step == Step::History,
-            lazy: self.lazy,
             zone: TimeZone::get(&self.timezone)?,
             force: self.force,
             dry_run: self.dry_run,
@@ -147,6 +143,6 @@ impl Args {
 }
 
 fn default_backup() -> anyhow::Result<PathBuf> {
-    let folder = crate::config::state_folder().context("there is no home folder for the backup: give --backup FILE")?;
+    let folder = crate::config::state_folder().context("there is no home folder for the backup: set XDG_STATE_HOME")?;
     Ok(folder.join(format!("backup-{}.jsonl.zst", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.3fZ"))))
 }

@@ -14,6 +14,7 @@ use crate::commands::connect::{RedisArgs, UpstreamArgs, zone_name};
 use crate::commands::engine::EngineArgs;
 use crate::commands::flows::CallbackArgs;
 use crate::commands::history::HistoryArgs;
+use crate::commands::import::LazyArgs;
 use crate::commands::serve_shadow;
 use crate::gateway::{BreakerSettings, CallerName, FrontSettings, NativeSettings, ServerSettings, tls_acceptor};
 
@@ -61,6 +62,8 @@ pub struct Args {
     pub profile: ProfileArgs,
     #[command(flatten)]
     pub split: SplitArgs,
+    #[command(flatten)]
+    pub lazy: LazyArgs,
     #[command(flatten)]
     pub shadow: serve_shadow::Args,
     #[command(flatten)]

@@ -21,6 +21,8 @@ use crate::gateway::{
 use crate::metrics::Metrics;
 
 pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Option<Shadowing>)> {
+    let can_import = args.upstream.is_some() && args.redis.is_some();
+    ensure!(can_import || !args.lazy.is_on(), "--lazy-import needs --upstream URL and --redis URL");
     let metrics = Arc::new(Metrics::default());
     ensure!(args.redis.is_some() || !args.history.archive.is_given(), "--archive needs --redis URL");
     let mut surroundings = metrics.watch(args.history.archive.added_to(args.engine.surroundings()?)?);
@@ -43,7 +45,9 @@ pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Optio
     let shadowing = args.shadow.start(Some(upstream.clone()), runtime, witness, metrics.clone())?;
     let shadow = shadowing.as_ref().map(|shadowing| shadowing.shadow.clone());
     args.shadow.open_tap(shadow.clone(), allowed).await?;
-    let front = Front::new(native.clone(), upstream, groups, shadow, args.split.settings());
+    let toucher = args.lazy.start(&native.runtime, &upstream).await?;
+    let mut front = Front::new(native.clone(), upstream, groups, shadow, args.split.settings());
+    front.toucher = toucher;
     Ok((Gateway { native, front: Some(front), flows, metrics }, shadowing))
 }
 

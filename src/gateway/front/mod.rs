@@ -37,6 +37,8 @@ pub struct Front {
     frozen: Api,
     pub upstream: Upstream,
     pub shadow: Option<Shadow>,
+    /// Set for a lazy import.
+    pub toucher: Option<flowshift_import::Toucher>,
     pub breaker: Breaker,
     groups: Arc<UpstreamGroups>,
     versions: Versions,
@@ -67,6 +69,7 @@ impl Front {
             frozen,
             upstream,
             shadow,
+            toucher: None,
             breaker: Breaker::new(settings.breaker),
             groups,
             versions: Versions::default(),

@@ -39,6 +39,12 @@ impl Front {
         if call.is_write() {
             self.native.authenticate(call).await?;
         }
+        if let Some(toucher) = self.toucher.as_ref().filter(|toucher| toucher.wants(id))
+            && matches!(self.side_of(id, false).await?, Side::Flowable(_))
+        {
+            self.native.authenticate(call).await?;
+            toucher.touch(id).await;
+        }
         let can_resend = call.body.gather(self.native.settings.largest_body).await?.is_some();
         loop {
             let side = self.side_of(id, call.is_write()).await?;
