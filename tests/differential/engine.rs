@@ -3,7 +3,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
-use flowshift_engine::RowId;
 use flowshift_engine::state::JobKind;
 use flowshift_engine::time::Timestamp;
 use flowshift_flowable::{Api, Request, Service};
@@ -38,6 +37,20 @@ impl Engine {
         let runtime = Runtime::in_memory(Surroundings { clock, ..surroundings });
         runtime.amend(|_| Ok(vec![Change::Profile(profile.clone())])).await.unwrap();
         Self::Native(runtime)
+    }
+
+    pub async fn empty(&self) {
+        // Jobs that belong to no instance outlive a deployment, or keep it from being deleted.
+        for queue in ["jobs", "timer-jobs", "deadletter-jobs"] {
+            for job in self.rows(&format!("management/{queue}")).await {
+                self.send("DELETE", &format!("management/{queue}/{}", job["id"].as_str().unwrap()), &Value::Null).await;
+            }
+        }
+        for deployment in self.rows("repository/deployments").await {
+            let path = format!("repository/deployments/{}?cascade=true", deployment["id"].as_str().unwrap());
+            let answer = self.send("DELETE", &path, &Value::Null).await;
+            assert_eq!(answer.status, 204, "cannot empty Flowable: {}", answer.body);
+        }
     }
 
     pub async fn deploy(&self, xml: &[u8]) -> Answer {
@@ -98,7 +111,9 @@ impl Engine {
     async fn flush(&self, runtime: &Runtime) -> Vec<String> {
         let mut jobs = Vec::new();
         for instance in self.rows("history/historic-process-instances?excludeSubprocesses=true").await {
-            let Some(RowId { tree, .. }) = instance["id"].as_str().and_then(RowId::parse) else { continue };
+            let Some(tree) = runtime.locate(instance["id"].as_str().unwrap_or_default()).await.unwrap() else {
+                continue;
+            };
             runtime.flush_outbox(tree).await.unwrap();
             let snapshot = runtime.read(tree).await.unwrap();
             let recounts = snapshot.jobs.iter().filter(|(_, job)| matches!(job.kind, JobKind::Recount));

@@ -7,6 +7,7 @@ mod engine;
 mod folder;
 mod generate;
 mod model;
+mod moves;
 mod pair;
 mod random;
 mod shrink;
@@ -21,8 +22,10 @@ use std::path::Path;
 
 use flowshift_engine::Dialect;
 use flowshift_harness::{Client, Flowable, LOGIN, Version};
+use futures_util::future::OptionFuture;
 
 use crate::engine::Engine;
+use crate::moves::Home;
 use crate::site::Site;
 use crate::walk::Reference;
 
@@ -39,16 +42,20 @@ async fn native_walks_match_flowable_6() {
 }
 
 async fn compare_with(version: Version, dialect: Dialect) {
+    let start = || {
+        let builder = Flowable::builder(version).property("flowable.async-executor-activate", "false");
+        builder.property("logging.level.root", "off").property("reference.fixed-login", "true").start()
+    };
     let (client, _server) = match setting("URL") {
         Some(url) => (Client::new(&url).login(LOGIN), None),
         None => {
-            let builder = Flowable::builder(version).property("flowable.async-executor-activate", "false");
-            let server = builder.property("logging.level.root", "off").property("reference.fixed-login", "true");
-            let server = server.start().await;
+            let server = start().await;
             (server.client(), Some(server))
         }
     };
-    let reference = Reference { flowable: Engine::Flowable(client), dialect, site: Site::start().await };
+    let second = OptionFuture::from(setting("MOVES").map(|_| start())).await;
+    let home = OptionFuture::from(second.as_ref().map(Home::on)).await;
+    let reference = Reference { flowable: Engine::Flowable(client), dialect, site: Site::start().await, home };
     let seed = number("SEED", 0);
     let tally = match setting("FOLDER") {
         Some(path) => {

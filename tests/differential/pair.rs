@@ -34,27 +34,23 @@ pub struct Pair {
     flowable: Side,
     native: Side,
     last_call: Option<Call>,
+    /// The second engine is a Flowable that has taken instances back, without their history and claim times.
+    has_landed: bool,
 }
 
 impl Pair {
     /// Empties Flowable. `native` must be empty already.
     pub async fn new(flowable: Engine, native: Engine, has_parallel_loops: bool) -> Self {
-        // Jobs that belong to no instance outlive a deployment, or keep it from being deleted.
-        for queue in ["jobs", "timer-jobs", "deadletter-jobs"] {
-            for job in flowable.rows(&format!("management/{queue}")).await {
-                flowable
-                    .send("DELETE", &format!("management/{queue}/{}", job["id"].as_str().unwrap()), &Value::Null)
-                    .await;
-            }
-        }
-        for deployment in flowable.rows("repository/deployments").await {
-            let path = format!("repository/deployments/{}?cascade=true", deployment["id"].as_str().unwrap());
-            let answer = flowable.send("DELETE", &path, &Value::Null).await;
-            assert_eq!(answer.status, 204, "cannot empty Flowable: {}", answer.body);
-        }
+        flowable.empty().await;
         let [flowable, native] =
             [flowable, native].map(|engine| Side { engine, state: State::default(), last_path: String::new() });
-        Self { has_parallel_loops, began: Timestamp::now(), flowable, native, last_call: None }
+        Self { has_parallel_loops, began: Timestamp::now(), flowable, native, last_call: None, has_landed: false }
+    }
+
+    /// Goes on with another second engine, to which the instances have moved.
+    pub async fn swap(&mut self, engine: Engine, has_landed: bool) -> Result<(), End> {
+        (self.native.engine, self.last_call, self.has_landed) = (engine, None, has_landed);
+        self.compare_states().await
     }
 
     /// Whether the engines, agreeing, accept the file.
@@ -84,6 +80,9 @@ impl Pair {
 
     async fn take(&mut self, step: &Step) -> Result<Option<Answer>, End> {
         let call = match step {
+            Step::Together(calls) if matches!(self.native.engine, Engine::Flowable(_)) => {
+                return Box::pin(self.take(&Step::One(calls[0].clone()))).await;
+            }
             Step::Together(calls) => return self.take_together(calls).await.map(|()| None),
             Step::Again => self.last_call.clone(),
             Step::One(call) => {
@@ -157,11 +156,22 @@ impl Pair {
             self.flowable.engine.execute(&job).await;
             read(&mut self.flowable).await;
         }
-        compare("the running state", &self.flowable.state.text, &self.native.state.text)?;
+        if matches!(self.native.engine, Engine::Flowable(_)) {
+            for job in self.native.state.starting_jobs() {
+                self.native.engine.execute(&job).await;
+                read(&mut self.native).await;
+            }
+        }
+        let lost = if self.has_landed { " ~claimTime" } else { "" };
+        let [theirs, ours] = [&self.flowable, &self.native].map(|side| side.state.text.replace(lost, ""));
+        compare("the running state", &theirs, &ours)?;
         self.compare_history(false).await
     }
 
     async fn compare_history(&self, with_links: bool) -> Result<(), End> {
+        if self.has_landed {
+            return Ok(());
+        }
         let read = |engine| State::history(engine, self.began, with_links);
         let (theirs, ours) = tokio::join!(read(&self.flowable.engine), read(&self.native.engine));
         compare("the history", &theirs.text, &ours.text)

@@ -7,6 +7,7 @@ use flowshift_runtime::registry::Profile;
 use crate::case::Case;
 use crate::choose::Chooser;
 use crate::engine::Engine;
+use crate::moves::{Home, Trip};
 use crate::pair::{End, Pair};
 use crate::site::Site;
 use crate::state::{Kind, State};
@@ -36,6 +37,8 @@ pub struct Reference {
     pub flowable: Engine,
     pub dialect: Dialect,
     pub site: Site,
+    /// Set if the instances are to be imported and given back on the way.
+    pub home: Option<Home>,
 }
 
 impl Reference {
@@ -43,17 +46,28 @@ impl Reference {
         // An earlier walk may have stopped between the two engines' requests.
         _ = self.site.compare_requests();
         let surroundings = Surroundings { outside: Some(self.site.calls.clone()), ..Surroundings::default() };
-        let native = Engine::native(Profile { dialect: self.dialect, ..Profile::default() }, surroundings);
-        let mut pair = Pair::new(self.flowable.clone(), native.await, case.has_parallel_loops).await;
+        let native = Engine::native(Profile { dialect: self.dialect, ..Profile::default() }, surroundings).await;
+        let (second, trip) = match (&self.home, native) {
+            (Some(home), Engine::Native(runtime)) => (home.engine.clone(), Some(Trip::new(home, runtime, case).await)),
+            (_, native) => (native, None),
+        };
+        let mut pair = Pair::new(self.flowable.clone(), second, case.has_parallel_loops).await;
         let mut walk = Walk { steps: Vec::new(), refused: 0, has_parted: false, end: End::Same };
-        if let Err(end) = run(&mut pair, &self.site, case, plan, &mut walk).await {
+        if let Err(end) = run(&mut pair, &self.site, case, plan, trip, &mut walk).await {
             walk.end = end;
         }
         walk
     }
 }
 
-async fn run(pair: &mut Pair, site: &Site, case: &Case, plan: Plan<'_>, walk: &mut Walk) -> Result<(), End> {
+async fn run(
+    pair: &mut Pair,
+    site: &Site,
+    case: &Case,
+    plan: Plan<'_>,
+    mut trip: Option<Trip<'_>>,
+    walk: &mut Walk,
+) -> Result<(), End> {
     let Walk { steps, refused, has_parted, .. } = walk;
     for file in &case.files {
         if !pair.deploy(file).await? {
@@ -76,6 +90,9 @@ async fn run(pair: &mut Pair, site: &Site, case: &Case, plan: Plan<'_>, walk: &m
                 return Ok(());
             }
             taken => taken.and_then(|_| site.compare_requests())?,
+        }
+        if let Some(trip) = &mut trip {
+            trip.advance(pair, steps.len()).await?;
         }
     }
     pair.finish().await
