@@ -1,22 +1,17 @@
 //! The import: a whole live one beside bare suspension, and its path from SQL to Redis alone.
 
+mod copy;
+
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
 use std::time::Instant;
 
-use flowshift_engine::time::TimeZone;
 use flowshift_harness::{Client, Redis, flowshift, models, unique};
-use flowshift_import::source::rows::ExecutionHead;
-use flowshift_import::source::{Root, Source, Table, TreeRows};
-use flowshift_import::{convert, differences, ids};
-use flowshift_runtime::handover::{Handover, Rewrite};
+use flowshift_import::source::Source;
 use flowshift_runtime::store::{Durability, RedisStore};
-use flowshift_runtime::{Owner, Runtime, Surroundings};
-use futures_util::future::try_join_all;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use flowshift_runtime::{Runtime, Surroundings};
 use serde_json::json;
 
-use super::queries::copy_rows;
 use crate::engines::{Bench, Native, Peer};
 use crate::load::{Extent, drive};
 use crate::table::{self, Better};
@@ -26,20 +21,6 @@ use crate::usage;
 const LIVE: usize = 3000;
 /// Instances that Flowable makes itself for the bulk run. The others are copies of their rows.
 const SEEDS: usize = 1000;
-const BATCH: usize = 256;
-const BATCHES_AT_ONCE: usize = 3;
-
-const TABLES: [(&str, &[&str]); 9] = [
-    ("act_ru_execution", &["id_", "proc_inst_id_", "parent_id_", "root_proc_inst_id_"]),
-    ("act_ru_actinst", &["id_", "proc_inst_id_", "execution_id_", "task_id_"]),
-    ("act_ru_task", &["id_", "proc_inst_id_", "execution_id_"]),
-    ("act_ru_variable", &["id_", "proc_inst_id_", "execution_id_"]),
-    ("act_ru_identitylink", &["id_", "proc_inst_id_", "task_id_"]),
-    ("act_hi_procinst", &["id_", "proc_inst_id_"]),
-    ("act_hi_taskinst", &["id_", "proc_inst_id_", "execution_id_"]),
-    ("act_hi_varinst", &["id_", "proc_inst_id_", "execution_id_"]),
-    ("act_hi_identitylink", &["id_", "proc_inst_id_", "task_id_"]),
-];
 
 pub async fn compare(bench: &Bench) {
     live(bench).await;
@@ -72,15 +53,14 @@ async fn live(bench: &Bench) {
     table::note("longest pause, ms", None, Some(figures.2));
 }
 
-/// Leaves out the fence and the check against REST, which go at Flowable's pace.
 async fn bulk(bench: &Bench) {
     let count = bench.options.imported.next_multiple_of(SEEDS);
     let mut peer = Peer::start().await;
-    let (key, seeds) = start(bench, &peer.target.client, SEEDS).await;
+    let (_, seeds) = start(bench, &peer.target.client, SEEDS).await;
     suspend(bench, &peer.target.client, &seeds).await;
     peer.flowable.stop();
     eprintln!("Copying Flowable's rows up to {count} instances");
-    peer.sql(&copy_rows(&TABLES, &key, count / SEEDS - 1)).await;
+    peer.sql(&include_str!("import/multiply.sql").replace(":copies", &(count / SEEDS).to_string())).await;
     peer.sql("VACUUM ANALYZE").await;
 
     let mut redis = Redis::start().await;
@@ -91,15 +71,11 @@ async fn bulk(bench: &Bench) {
     let servers = [peer.flowable.database().process().id(), redis.process().id()];
     let cpu = || [usage::own_cpu_seconds(), usage::cpu_seconds(servers[0]), usage::cpu_seconds(servers[1])];
     let (began, before, copied, memory) = (Instant::now(), cpu(), Cell::new(0), Cell::new(0.0_f64));
-    let pages = source.scan(Table::Executions, |row: &ExecutionHead| &row.id).map(|page| page.expect("cannot scan"));
-    let roots = pages.flat_map(|page| stream::iter(page.into_iter().filter(|row| row.root.as_ref() == Some(&row.id))));
-    let batches = roots.map(|row| Root::Instance(row.id)).chunks(BATCH).map(async |roots| {
-        copy(&runtime, &source.trees(&roots).await?).await?;
-        copied.set(copied.get() + roots.len());
+    let note = |batch| {
+        copied.set(copied.get() + batch);
         memory.set(memory.get().max(usage::own_resident_mib()));
-        Ok::<_, flowshift_import::Error>(())
-    });
-    batches.buffer_unordered(BATCHES_AT_ONCE).try_collect::<()>().await.expect("the copy failed");
+    };
+    copy::copy_all(&runtime, &source, note).await.expect("the copy failed");
     assert_eq!(copied.get(), count);
 
     table::heading(&format!("{count} suspended instances, SQL to Redis"), "");
@@ -108,26 +84,6 @@ async fn bulk(bench: &Bench) {
     for ((name, after), before) in ["importer", "PostgreSQL", "Redis"].into_iter().zip(cpu()).zip(before) {
         table::note(&format!("{name}: CPU µs an instance"), None, Some((after - before) * 1e6 / count as f64));
     }
-}
-
-/// Decodes, files the ids, writes each tree with its frozen copy, and reads it back.
-async fn copy(runtime: &Runtime, trees: &[TreeRows]) -> Result<(), flowshift_import::Error> {
-    let places = try_join_all(trees.iter().map(|rows| ids::place(runtime, rows))).await?;
-    let entries = trees.iter().zip(&places).flat_map(|(rows, place)| {
-        ids::writable(rows).into_iter().chain(ids::readable(rows)).map(|id| (id, place.id()))
-    });
-    runtime.file_ids(entries).await?;
-    let writes = trees.iter().zip(&places).map(async |(rows, place)| {
-        let tree = Box::new(convert::tree(rows, place.id(), &TimeZone::UTC).expect("every instance can move"));
-        assert_eq!(tree.variables.len(), 10);
-        let (live, frozen) = (Rewrite::Replace(tree.clone()), Rewrite::Replace(tree));
-        let written =
-            runtime.hand_over(place, Handover { owner: Owner::Native, note: Vec::new(), live, frozen }).await?;
-        let stored = runtime.read(place.id()).await?;
-        assert!(differences(&stored, &written.expect("nothing else writes")).is_empty());
-        Ok::<_, flowshift_import::Error>(())
-    });
-    try_join_all(writes).await.map(drop)
 }
 
 /// Instances of a new definition, at a task, with ten variables of which three are decimals.

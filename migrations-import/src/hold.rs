@@ -7,9 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use flowshift_engine::time::Timestamp;
-use flowshift_engine::{RowId, TreeId};
+use flowshift_engine::{RowId, Tree, TreeId};
 use flowshift_flowable::Upstream;
-use flowshift_runtime::handover::{Handover, Rewrite};
+use flowshift_runtime::handover::{Freeze, Handover, Rewrite};
 use flowshift_runtime::{Owner, Runtime, Snapshot};
 
 use crate::engines::Switch;
@@ -94,15 +94,11 @@ impl<'a> Hold<'a> {
 
     /// Drops the native copy of an imported tree. What is left is an import under way, for [`Hold::release`] to undo.
     pub async fn disown(&mut self) -> Result<bool, Error> {
-        self.commit(Owner::Importing { until: self.end_of_lease() }, Rewrite::Clear, Rewrite::Clear).await
+        self.commit(Owner::Importing { until: self.end_of_lease() }, Rewrite::Clear, Freeze::Clear).await
     }
 
     pub fn engines(&self) -> Engines<'a> {
         self.engines
-    }
-
-    pub fn snapshot(&self) -> &Arc<Snapshot> {
-        &self.snapshot
     }
 
     /// Whether a request sent now will very likely arrive before anyone may take over.
@@ -118,16 +114,31 @@ impl<'a> Hold<'a> {
             Owner::Native | Owner::Returning { .. } if self.snapshot.exists() => Owner::Returning { until },
             _ => Owner::Importing { until },
         };
-        self.commit(owner, Rewrite::Keep, Rewrite::Keep).await
+        self.commit(owner, Rewrite::Keep, Freeze::Keep).await
     }
 
     /// Gives the tree an owner, and so ends the hold. `false` if someone else has taken over.
-    pub async fn finish(&mut self, owner: Owner, live: Rewrite, frozen: Rewrite) -> Result<bool, Error> {
-        let finished = self.commit(owner, live, frozen).await?;
+    pub async fn finish(&mut self, owner: Owner, live: Rewrite) -> Result<bool, Error> {
+        let finished = self.commit(owner, live, Freeze::Keep).await?;
         if finished {
             self.engines.runtime.store().remove(HELD, &[field(self.snapshot.id())]).await?;
         }
         Ok(finished)
+    }
+
+    /// Gives imported trees to the native engine, and so ends their holds. `None` where someone else has taken over.
+    pub async fn finish_imports(
+        runtime: &Runtime,
+        imports: Vec<(&Self, Tree, Freeze)>,
+    ) -> Result<Vec<Option<Arc<Snapshot>>>, Error> {
+        let handovers = imports.into_iter().map(|(hold, live, frozen)| {
+            let note = Note { imported_at: hold.snapshot.revision + 1, ..hold.note.clone() }.encode();
+            (&*hold.snapshot, Handover { owner: Owner::Native, note, live: Rewrite::Replace(live.into()), frozen })
+        });
+        let written = runtime.hand_over_all(handovers.collect()).await?;
+        let finished: Vec<_> = written.iter().flatten().map(|tree| field(tree.id())).collect();
+        runtime.store().remove(HELD, &finished).await?;
+        Ok(written)
     }
 
     /// Gives the tree back to the engine that had it, as it was.
@@ -141,7 +152,7 @@ impl<'a> Hold<'a> {
                     tracing::error!(instance, answer, "Flowable did not activate an instance after an import gave up");
                 }
             }
-            self.finish(Owner::Flowable, Rewrite::Keep, Rewrite::Keep).await?;
+            self.finish(Owner::Flowable, Rewrite::Keep).await?;
         }
         Ok(())
     }
@@ -157,7 +168,7 @@ impl<'a> Hold<'a> {
             self.engines.delete(&Root::Instance(landing), true).await?;
         }
         if is_held {
-            self.finish(Owner::Native, Rewrite::Keep, Rewrite::Keep).await?;
+            self.finish(Owner::Native, Rewrite::Keep).await?;
         }
         Ok(())
     }
@@ -185,7 +196,7 @@ impl<'a> Hold<'a> {
         Ok(true)
     }
 
-    async fn commit(&mut self, owner: Owner, live: Rewrite, frozen: Rewrite) -> Result<bool, Error> {
+    async fn commit(&mut self, owner: Owner, live: Rewrite, frozen: Freeze) -> Result<bool, Error> {
         let handover = Handover { owner, note: self.note.encode(), live, frozen };
         let after = self.engines.runtime.hand_over(&self.snapshot, handover).await?;
         Ok(after.map(|snapshot| self.snapshot = snapshot).is_some())

@@ -6,7 +6,7 @@ use flowshift_engine::definition::{NodeKind, TaskEvent};
 use flowshift_engine::state::Past;
 use flowshift_engine::time::TimeZone;
 use flowshift_engine::{Serial, Tree};
-use flowshift_runtime::handover::{Handover, Rewrite};
+use flowshift_runtime::handover::{Freeze, Handover, Rewrite};
 use flowshift_runtime::index::{Selection, Term};
 use flowshift_runtime::{Owner, Runtime, Snapshot};
 use futures_util::future::try_join_all;
@@ -158,7 +158,7 @@ impl Original {
                 return Ok(true);
             }
             let same =
-                Handover { owner: Owner::Native, note: tree.note.clone(), live: Rewrite::Keep, frozen: Rewrite::Keep };
+                Handover { owner: Owner::Native, note: tree.note.clone(), live: Rewrite::Keep, frozen: Freeze::Keep };
             runtime.hand_over(&tree, same).await?;
         }
     }

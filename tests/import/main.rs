@@ -9,6 +9,7 @@ mod operator;
 mod retirement;
 mod rollback;
 mod stage;
+mod upgrade;
 mod variables;
 mod view;
 mod walks;

@@ -120,9 +120,10 @@ async fn repeated_scopes_go_back_half_done_and_run_to_their_end() {
             for _ in 0..if model.contains("multiInstance") { 5 } else { 1 } {
                 step().await;
             }
-            let before = View::of_running(&stage, &id).await.essence();
+            let view = async || View::of_running(&stage, &id).await.essence().without(|_, _| false);
+            let before = view().await;
             stage.rollback(&key, 0).await;
-            before.assert_eq(&View::of_running(&stage, &id).await.essence(), &model);
+            before.assert_eq(&view().await, &model);
             while step().await.is_some() {}
             let ended = stage.client.get(&format!("history/historic-process-instances/{id}")).await.expect(200);
             assert!(ended.engine() == "flowable" && ended.json()["endTime"].is_string(), "{model}");

@@ -5,13 +5,21 @@ use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use crate::index::{row_of, whole_tree_members};
 use crate::store::{Member, Place, Range, Shard, Shelf, Space, StoreError};
-use crate::{Error, Owner, Runtime, Snapshot};
+use crate::{Error, Runtime, Snapshot};
 
 const BATCH: usize = 512;
 
 impl Runtime {
     /// What is wrong with one tree: rows that cannot be read, a lost definition, a row that an index lacks.
     pub async fn audit_tree(&self, place: &Place) -> Result<Vec<String>, Error> {
+        let mut faults = self.audit_copy(place).await?;
+        if self.registry().imports_begun() {
+            faults.extend(self.audit_copy(&Place { space: Space::Frozen, ..place.clone() }).await?);
+        }
+        Ok(faults)
+    }
+
+    async fn audit_copy(&self, place: &Place) -> Result<Vec<String>, Error> {
         loop {
             let (snapshot, members) = match self.members_due(place).await {
                 Err(Error::Store(StoreError::Unusable(damage))) => {
@@ -82,10 +90,7 @@ impl Runtime {
         let view = if place.space == Space::Frozen { self.frozen() } else { self.clone() };
         let snapshot = view.load(place).await?;
         let journal = view.journal(&snapshot).await?;
-        // A frozen copy is written ahead of its import, and listed only when that succeeds.
-        let is_listed = place.space == Space::Live
-            || !matches!(self.read(place.tree).await?.owner, Owner::Flowable | Owner::Importing { .. });
-        let members = if is_listed { whole_tree_members(&snapshot, &journal, place.space) } else { Vec::new() };
+        let members = whole_tree_members(&snapshot, &journal, place.space);
         Ok((snapshot, members.into_iter().collect()))
     }
 }

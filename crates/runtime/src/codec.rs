@@ -7,12 +7,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::store::{Commit, Field, Place, StoreError, Sweep};
-use crate::{Owner, Snapshot};
+use crate::{Owner, Snapshot, pack};
 
 /// The field that every commit writes. Rows have longer field names.
 const HEAD: &[u8] = b"H";
 /// Absent from a tree that was born natively and never handed over.
 const OWNER: &[u8] = b"O";
+/// Holds all rows of a tree that was handed over, until its first transition gives each a field.
+const PACK: &[u8] = b"P";
 
 #[derive(Serialize, Deserialize)]
 pub struct Head {
@@ -70,8 +72,21 @@ pub fn owner_field(owner: &Owner, note: &[u8]) -> Field {
     (OWNER.to_vec(), encode(&(owner, note)))
 }
 
-/// Adds a tree's uncommitted rows to a commit.
-pub struct ChangedRows<'a>(pub &'a mut Commit);
+pub fn pack_field(pack: Vec<u8>) -> Field {
+    (PACK.to_vec(), pack)
+}
+
+/// Adds a tree's uncommitted work on its rows to a commit.
+pub fn add_changes(commit: &mut Commit, snapshot: &mut Snapshot) {
+    if std::mem::take(&mut snapshot.is_packed) {
+        commit.delete.push(PACK.to_vec());
+        snapshot.visit(&mut AllRows(commit));
+    } else {
+        snapshot.visit(&mut ChangedRows(commit));
+    }
+}
+
+struct ChangedRows<'a>(&'a mut Commit);
 
 impl TableVisitor for ChangedRows<'_> {
     fn visit<R: Row>(&mut self, table: &Table<R>) {
@@ -105,6 +120,7 @@ pub fn snapshot(id: TreeId, fields: &[Field]) -> Result<Snapshot, StoreError> {
     let head: Head = decode(field(HEAD).unwrap_or_default(), "the head of a call tree")?;
     let (owner, note) = field(OWNER).map(|bytes| decode(bytes, "an owner record")).transpose()?.unwrap_or_default();
     let mut tree = Tree::resume(id, head.next_serial);
+    let is_packed = field(PACK).map(|rows| pack::unpack(rows, &mut tree)).transpose()?.is_some();
     let mut loader = Loader { fields, failure: None };
     tree.visit_mut(&mut loader);
     match loader.failure {
@@ -114,6 +130,7 @@ pub fn snapshot(id: TreeId, fields: &[Field]) -> Result<Snapshot, StoreError> {
             revision: head.revision,
             owner,
             note,
+            is_packed,
             leased_until: head.leased_until,
             loaded_in: None,
         }),

@@ -1,35 +1,29 @@
-//! Moves a tree between engines so that it never has two owners.
-//!
-//! The gateway marks a write as under way and then reads the owner. The importer writes the owner and then waits for
-//! the marks to clear. Whichever comes second sees the other, so no write reaches Flowable behind an import's back.
+//! Changes the owner of trees, together with their rows and their frozen copies.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Serial, Tree, TreeId};
-use tokio::time::{Instant, sleep};
+use futures_util::future::join_all;
 
-use crate::codec::{self, AllRows, Head};
+use crate::codec::{self, Head};
 use crate::directory::stable_hash;
 use crate::index::{handed_over_member, whole_tree_members};
+pub use crate::marks::WriteMark;
 use crate::registry::Stage;
-use crate::store::{Commit, Member, Place, Space, Sweep};
-use crate::{Error, Owner, Runtime, Snapshot};
+use crate::store::{Commit, FrozenCopy, Member, Place, Shard, Space, Sweep, Transfer};
+use crate::{Error, Owner, Runtime, Snapshot, pack};
 
-const WRITES_UNDER_WAY: &str = "writes";
-/// How long the mark of a gateway that crashed is respected.
-const MARK_LIFETIME_MILLIS: i64 = 120_000;
-const DRAIN_POLL: Duration = Duration::from_millis(5);
+/// Keeps a script to a few milliseconds, during which Redis serves nobody else.
+const TREES_A_WRITE: usize = 64;
 
 /// A change of owner, with what goes with it.
 pub struct Handover {
     pub owner: Owner,
     pub note: Vec<u8>,
     pub live: Rewrite,
-    /// The copy that merged lists subtract from Flowable's rows.
-    pub frozen: Rewrite,
+    pub frozen: Freeze,
 }
 
 pub enum Rewrite {
@@ -39,9 +33,15 @@ pub enum Rewrite {
     Clear,
 }
 
-/// Keeps imports away from an id while a write to it is on its way to Flowable.
-#[must_use]
-pub struct WriteMark(Vec<u8>);
+/// What becomes of the frozen copy, which merged lists subtract from Flowable's rows.
+pub enum Freeze {
+    Keep,
+    /// For a tree that has none yet. The tree's `past` is its whole journal.
+    This(Box<Tree>),
+    /// The same, with the tree that replaces the live one.
+    Live,
+    Clear,
+}
 
 impl Runtime {
     /// Tells the gateways to look up Flowable's ids from now on, and waits until all of them do.
@@ -57,99 +57,100 @@ impl Runtime {
     /// Changes the owner atomically if the tree is still at the revision `from`, and gives it as it then stands.
     /// File the ids first, with [`Runtime::file_ids`].
     pub async fn hand_over(&self, from: &Snapshot, to: Handover) -> Result<Option<Arc<Snapshot>>, Error> {
-        let place = self.writable_place(from.id()).await?;
-        let (mut commit, tree) = self.rewrite(place.clone(), from, to.live).await?;
-        commit.put.push(codec::owner_field(&to.owner, &to.note));
-        commit.index.push(handed_over_member(from.id().row(Serial::ROOT)));
-        if !matches!(to.frozen, Rewrite::Keep) {
-            if self.store().revision(&place).await? != from.revision {
-                return Ok(None);
-            }
-            let Some(members) = self.rewrite_frozen(place, to.frozen).await? else { return Ok(None) };
-            commit.index.extend(members);
+        Ok(self.hand_over_all(vec![(from, to)]).await?.pop().flatten())
+    }
+
+    /// The same for each of many trees, in a few writes. After an error, any of them may have changed its owner.
+    pub async fn hand_over_all(&self, trees: Vec<(&Snapshot, Handover)>) -> Result<Vec<Option<Arc<Snapshot>>>, Error> {
+        let mut shards = HashMap::<Shard, (Vec<usize>, Vec<Transfer>)>::new();
+        let mut after = Vec::with_capacity(trees.len());
+        for (from, to) in trees {
+            let (transfer, snapshot) = self.prepare(from, to).await?;
+            let (positions, transfers) = shards.entry(transfer.commit.place.shard.clone()).or_default();
+            positions.push(after.len());
+            transfers.push(transfer);
+            after.push(Some(Arc::new(snapshot)));
+            self.shared().cache.take(from.id());
         }
-        if !self.store().commit(&commit).await? {
-            return Ok(None);
+        let writes = shards.values().flat_map(|(at, all)| at.chunks(TREES_A_WRITE).zip(all.chunks(TREES_A_WRITE)));
+        for refused in join_all(writes.map(|(positions, transfers)| self.transfer(positions, transfers))).await {
+            refused?.into_iter().for_each(|position| after[position] = None);
         }
-        self.shared().cache.take(from.id());
-        let revision = from.revision + 1;
-        Ok(Some(Arc::new(Snapshot {
-            tree,
-            revision,
-            owner: to.owner,
-            note: to.note,
-            leased_until: None,
-            loaded_in: None,
-        })))
+        Ok(after)
+    }
+
+    /// The tree as the store has it, past the cache.
+    pub async fn read_back(&self, tree: TreeId) -> Result<Snapshot, Error> {
+        self.load(&self.writable_place(tree).await?).await
     }
 
     /// Forgets the frozen copy of a tree whose original is gone from Flowable.
     pub async fn clear_frozen(&self, tree: TreeId) -> Result<(), Error> {
-        let cleared = self.rewrite_frozen(self.writable_place(tree).await?, Rewrite::Clear).await?;
-        cleared.map(drop).ok_or(Error::Busy)
+        let place = Place { space: Space::Frozen, ..self.writable_place(tree).await? };
+        let commit = Commit::of_indexes(place, 0, self.frozen_members(tree).await?, Vec::new());
+        let is_cleared = self.store().commit_all(&[Transfer { commit, frozen: FrozenCopy::Remove }]).await?;
+        is_cleared.then_some(()).ok_or(Error::Busy)
     }
 
-    /// Writes the frozen copy unlisted, and gives the members that will list it when the owner changes.
-    async fn rewrite_frozen(&self, live: Place, rewrite: Rewrite) -> Result<Option<Vec<Member>>, Error> {
-        let (frozen, place) = (self.frozen(), Place { space: Space::Frozen, ..live });
-        let old = frozen.load(&place).await?;
-        let (mut commit, _) = frozen.rewrite(place, &old, rewrite).await?;
-        let members = std::mem::take(&mut commit.index);
-        Ok(self.store().commit(&commit).await?.then_some(members))
-    }
-
-    async fn rewrite(&self, place: Place, old: &Snapshot, rewrite: Rewrite) -> Result<(Commit, Tree), Error> {
-        let head =
-            |tree: &Tree| Head { revision: old.revision + 1, next_serial: tree.next_serial(), leased_until: None };
-        let mut tree = match rewrite {
-            Rewrite::Keep => return Ok((codec::head_commit(place, &head(old), &[], Sweep::Nothing), old.tree.clone())),
-            Rewrite::Replace(tree) => *tree,
-            Rewrite::Clear => Tree::new(old.id()),
-        };
-        let space = place.space;
-        let mut commit = codec::head_commit(place, &head(&tree), &tree.past, Sweep::Rows);
-        tree.visit(&mut AllRows(&mut commit));
-        if old.next_serial() > Serial::ROOT {
-            commit.unindex = whole_tree_members(old, &self.journal(old).await?, space);
-        }
-        commit.index = whole_tree_members(&tree, &tree.past, space);
-        tree.commit();
-        Ok((commit, tree))
-    }
-
-    /// Waits until no gateway is writing to any of some ids on Flowable. Gives those that were still busy in the end.
-    pub async fn drain(&self, ids: &HashSet<&str>, patience: Duration) -> Result<HashSet<String>, Error> {
-        let deadline = Instant::now() + patience;
-        loop {
-            let (mut busy, mut lapsed) = (HashSet::new(), Vec::new());
-            for (field, _) in self.store().get_all(WRITES_UNDER_WAY).await? {
-                let (id, until, _): Mark = codec::decode(&field, "the mark of a write")?;
-                if until < self.now() {
-                    lapsed.push(field);
-                } else if ids.contains(id.as_str()) {
-                    busy.insert(id);
+    /// Gives the positions of the trees that had moved on.
+    async fn transfer(&self, positions: &[usize], transfers: &[Transfer]) -> Result<Vec<usize>, Error> {
+        let mut refused = Vec::new();
+        if !self.store().commit_all(transfers).await? {
+            for (position, transfer) in positions.iter().zip(transfers) {
+                if transfers.len() == 1 || !self.store().commit_all(std::slice::from_ref(transfer)).await? {
+                    refused.push(*position);
                 }
             }
-            self.store().remove(WRITES_UNDER_WAY, &lapsed).await?;
-            if busy.is_empty() || Instant::now() >= deadline {
-                return Ok(busy);
-            }
-            sleep(DRAIN_POLL).await;
         }
+        Ok(refused)
     }
 
-    /// To be called before the owner of `id` is read.
-    pub async fn mark_write(&self, id: &str) -> Result<WriteMark, Error> {
-        let mark: Mark = (id.to_owned(), self.now().plus_millis(MARK_LIFETIME_MILLIS), fastrand::u64(..));
-        let field = codec::encode(&mark);
-        self.store().put(WRITES_UNDER_WAY, &[(field.clone(), Vec::new())]).await?;
-        Ok(WriteMark(field))
+    async fn prepare(&self, from: &Snapshot, to: Handover) -> Result<(Transfer, Snapshot), Error> {
+        let (place, revision) = (self.writable_place(from.id()).await?, from.revision + 1);
+        let (is_kept, has_rows) = (matches!(to.live, Rewrite::Keep), from.next_serial() > Serial::ROOT);
+        let mut tree = match to.live {
+            Rewrite::Keep => from.tree.clone(),
+            Rewrite::Replace(tree) => *tree,
+            Rewrite::Clear => Tree::new(from.id()),
+        };
+        let head = Head { revision, next_serial: tree.next_serial(), leased_until: None };
+        let sweep = if has_rows && !is_kept { Sweep::Rows } else { Sweep::Nothing };
+        let mut commit = codec::head_commit(place, &head, &tree.past, sweep);
+        commit.era = from.loaded_in;
+        if sweep == Sweep::Rows {
+            commit.unindex = whole_tree_members(from, &self.journal(from).await?, Space::Live);
+        }
+        let rows = if is_kept { Vec::new() } else { pack::pack(&tree) };
+        if !is_kept {
+            commit.index = whole_tree_members(&tree, &tree.past, Space::Live);
+        }
+        commit.index.push(handed_over_member(from.id().row(Serial::ROOT)));
+
+        let mut freeze = |tree: &Tree, rows: &[u8]| {
+            commit.index.extend(whole_tree_members(tree, &tree.past, Space::Frozen));
+            FrozenCopy::Put(pack::freeze(tree, rows))
+        };
+        let frozen = match to.frozen {
+            Freeze::Keep => FrozenCopy::Keep,
+            Freeze::This(original) => freeze(&original, &pack::pack(&original)),
+            Freeze::Live => freeze(&tree, &rows),
+            Freeze::Clear => {
+                commit.unindex.extend(self.frozen_members(from.id()).await?);
+                FrozenCopy::Remove
+            }
+        };
+        let is_packed = if is_kept { from.is_packed } else { !rows.is_empty() };
+        commit.put.push(codec::owner_field(&to.owner, &to.note));
+        commit.put.extend((!rows.is_empty()).then(|| codec::pack_field(rows)));
+        tree.commit();
+        let after =
+            Snapshot { tree, revision, owner: to.owner, note: to.note, is_packed, ..Snapshot::empty(from.id()) };
+        Ok((Transfer { commit, frozen }, after))
     }
 
-    pub async fn clear_mark(&self, mark: WriteMark) -> Result<(), Error> {
-        Ok(self.store().remove(WRITES_UNDER_WAY, &[mark.0]).await?)
+    async fn frozen_members(&self, tree: TreeId) -> Result<Vec<Member>, Error> {
+        let frozen = self.frozen();
+        let copy = frozen.read(tree).await?;
+        Ok(whole_tree_members(&copy, &frozen.journal(&copy).await?, Space::Frozen))
     }
 }
-
-/// The id, when the mark lapses, and what tells it from other marks.
-type Mark = (String, Timestamp, u64);

@@ -14,6 +14,8 @@ pub struct Snapshot {
     pub owner: Owner,
     /// What the importer keeps with the owner.
     pub note: Vec<u8>,
+    /// Whether the store has its rows as one value.
+    pub(crate) is_packed: bool,
     /// While a transition is calling outside, the time until which nobody else may write.
     pub(crate) leased_until: Option<Timestamp>,
     /// The store's era, unless the revision is that of this process's own commit.
@@ -57,6 +59,7 @@ impl Snapshot {
             revision: 0,
             owner: Owner::Native,
             note: Vec::new(),
+            is_packed: false,
             leased_until: None,
             loaded_in: None,
         }

@@ -9,7 +9,7 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 use crate::store::{Place, Space};
-use crate::{Error, Runtime, Snapshot, codec};
+use crate::{Error, Runtime, Snapshot, codec, pack};
 
 /// The cache's size, in rows. A row takes a few hundred bytes.
 const CACHED_ROWS: u64 = 20_000;
@@ -41,10 +41,21 @@ impl Runtime {
     /// The past of a tree up to a snapshot, oldest first.
     pub async fn journal(&self, snapshot: &Snapshot) -> Result<Vec<Past>, Error> {
         let Some(place) = self.place(snapshot.id()).await? else { return Ok(Vec::new()) };
+        if place.space == Space::Frozen {
+            return Ok(self
+                .store()
+                .frozen(&place)
+                .await?
+                .map_or(Ok(Vec::new()), |copy| pack::frozen_journal(&copy))?);
+        }
         Ok(codec::journal(&self.store().journal(&place, snapshot.revision).await?)?)
     }
 
     pub(crate) async fn load(&self, place: &Place) -> Result<Snapshot, Error> {
+        if place.space == Space::Frozen {
+            let Some(copy) = self.store().frozen(place).await? else { return Ok(Snapshot::empty(place.tree)) };
+            return Ok(pack::frozen_snapshot(place.tree, &copy)?);
+        }
         let loaded_in = Some(self.store().era());
         Ok(Snapshot { loaded_in, ..codec::snapshot(place.tree, &self.store().rows(place).await?)? })
     }

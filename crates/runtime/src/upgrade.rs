@@ -7,8 +7,8 @@ use flowshift_engine::TreeId;
 use futures_util::future::try_join_all;
 
 use crate::index::{row_of, whole_tree_members};
-use crate::store::{Commit, FORMAT_VERSION, Member, Place, Range, Shard, Shelf};
-use crate::{Error, Runtime};
+use crate::store::{Commit, FORMAT_VERSION, FrozenCopy, Member, Place, Range, Shard, Shelf, Space, Sweep, Transfer};
+use crate::{Error, Runtime, codec, pack};
 
 const BATCH: usize = 256;
 
@@ -53,7 +53,30 @@ impl Runtime {
         }
     }
 
+    /// Format 1 kept a frozen copy as a live tree is kept, and filed it in every order.
+    async fn refreeze(&self, place: Place, mut unindex: Vec<Member>) -> Result<(), Error> {
+        let mut old = codec::snapshot(place.tree, &self.store().rows(&place).await?)?;
+        old.tree.past = codec::journal(&self.store().journal(&place, old.revision).await?)?;
+        if !old.exists() {
+            // It has been converted, and only the index of assignees may still list it.
+            unindex.retain(|(_, member)| member[1] == b'a');
+            return Ok(self.store().commit(&Commit::of_indexes(place, 0, unindex, Vec::new())).await.map(drop)?);
+        }
+        for (shelf, mut member) in whole_tree_members(&old, &old.past, Space::Live) {
+            member[0] |= Space::Frozen as u8;
+            unindex.push((shelf, member));
+        }
+        let index = whole_tree_members(&old, &old.past, Space::Frozen);
+        let commit = Commit { sweep: Sweep::Everything, ..Commit::of_indexes(place, old.revision, unindex, index) };
+        let frozen = FrozenCopy::Put(pack::freeze(&old, &pack::pack(&old)));
+        // Only another upgrade can have come first.
+        Ok(self.store().commit_all(&[Transfer { commit, frozen }]).await.map(drop)?)
+    }
+
     async fn refile(&self, place: Place, old: Vec<Member>) -> Result<(), Error> {
+        if place.space == Space::Frozen {
+            return self.refreeze(place, old).await;
+        }
         loop {
             let snapshot = self.load(&place).await?;
             let index = whole_tree_members(&snapshot, &self.journal(&snapshot).await?, place.space);

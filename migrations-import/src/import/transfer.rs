@@ -9,8 +9,8 @@ use std::time::Duration;
 
 use flowshift_engine::time::{TimeZone, Timestamp};
 use flowshift_engine::{Tree, TreeId};
-use flowshift_runtime::handover::Rewrite;
-use flowshift_runtime::{Owner, Snapshot};
+use flowshift_runtime::Snapshot;
+use flowshift_runtime::handover::Freeze;
 use futures_util::{StreamExt, stream};
 
 use super::backup::Backup;
@@ -92,7 +92,7 @@ impl<'a> Transfer<'a> {
         each(moves, REQUESTS, async |step| self.verify(step, &shown).await).await?;
         self.file(moves, ids::readable).await?;
         self.read(moves, |before, after| before == after).await?;
-        each(moves, usize::MAX, async |step| self.flip(step).await).await
+        self.flip(moves).await
     }
 
     /// Reads the rows once no gateway is writing to them. A write that was under way may have made new tasks, whose
@@ -187,26 +187,20 @@ impl<'a> Transfer<'a> {
         }
     }
 
-    async fn flip(self, step: &mut Move<'a>) -> Result<(), Stop> {
-        let hold = step.hold.as_mut().ok_or(Obstacle::Busy)?;
-        let frozen = std::mem::replace(&mut step.tree, Tree::new(step.id));
-        let mut live = frozen.clone();
-        convert::lift_fence(&mut live, &hold.note.fenced, &step.earlier);
-        hold.note.imported_at = hold.snapshot().revision + 1;
-        if !hold.finish(Owner::Native, Rewrite::Replace(live.into()), Rewrite::Replace(frozen.into())).await? {
-            return Err(Obstacle::Busy.into());
+    async fn flip(self, moves: &mut [Move<'a>]) -> Result<(), Error> {
+        let mut steps: Vec<_> = moves.iter_mut().filter(|step| step.outcome.is_ok() && step.hold.is_some()).collect();
+        let imports = steps.iter_mut().filter_map(|step| {
+            let (hold, mut live) = (step.hold.as_ref()?, std::mem::replace(&mut step.tree, Tree::new(step.id)));
+            let frozen = if hold.note.fenced.is_empty() { Freeze::Live } else { Freeze::This(live.clone().into()) };
+            convert::lift_fence(&mut live, &hold.note.fenced, &step.earlier);
+            Some((hold, live, frozen))
+        });
+        let written = Hold::finish_imports(self.engines.runtime, imports.collect()).await?;
+        for (step, written) in steps.into_iter().zip(&written) {
+            let fenced = step.hold.take_if(|_| written.is_some()).map(|hold| hold.note.fenced).ok_or(Obstacle::Busy);
+            step.outcome = fenced.map(|fenced| jobs::exposed(&step.rows, &fenced, self.zone, self.now()));
         }
-        step.outcome = Ok(jobs::exposed(&step.rows, &hold.note.fenced, self.zone, self.now()));
-
-        let written = hold.snapshot().clone();
-        step.hold = None;
-        let stored = self.engines.runtime.read(step.id).await?;
-        let differences = verify::differences(&stored, &written);
-        // Clients may have changed it already.
-        if stored.revision == written.revision && !differences.is_empty() {
-            return Err(Error::ReadBack { id: step.rows.root.id().to_owned(), tables: differences.join(", ") }.into());
-        }
-        Ok(())
+        verify::read_back(self.engines.runtime, written.into_iter().flatten()).await
     }
 
     fn now(self) -> Timestamp {

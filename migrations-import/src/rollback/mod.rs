@@ -255,7 +255,7 @@ impl Run<'_> {
             landing.land(plan).await?;
             let ids = landing.into_ids();
             let remains = remains(tree, journal.clone(), &ids, Ending { at: runtime.now(), by: None, reason: None });
-            match hold.finish(Owner::Returned { ids }, Rewrite::Replace(remains.into()), Rewrite::Keep).await? {
+            match hold.finish(Owner::Returned { ids }, Rewrite::Replace(remains.into())).await? {
                 true => Ok(()),
                 false => Err(Obstacle::Busy.into()),
             }

@@ -186,7 +186,7 @@ impl<'a> Members<'a> {
     }
 
     fn file_as(&mut self, term: &Term, filing: Filing, serial: Serial, time: Timestamp) {
-        for &order in term.orders() {
+        for &order in term.orders_in(self.space) {
             let (shelf, mut member) = term.prefix(self.space, order, filing);
             match order {
                 Order::Id => {

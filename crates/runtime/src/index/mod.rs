@@ -80,6 +80,12 @@ impl Term {
         }
     }
 
+    /// Frozen copies are only counted, for which one order is enough. It is that of time, which a count can bound.
+    fn orders_in(&self, space: Space) -> &'static [Order] {
+        let orders = self.orders();
+        if space == Space::Frozen { &orders[orders.len() - 1..] } else { orders }
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self, Self::FinishedInstances | Self::FinishedAssignee(_))
     }

@@ -90,7 +90,8 @@ impl Runtime {
             if is_repeat || (filing == Filing::Shared && !matches!(term, Term::Candidate(_))) {
                 continue;
             }
-            let (shelf, prefix) = term.prefix(self.space(), selection.order, filing);
+            let order = if let &[only] = term.orders_in(self.space()) { only } else { selection.order };
+            let (shelf, prefix) = term.prefix(self.space(), order, filing);
             let start = match selection.since {
                 Some(since) => [&prefix[..], &time_key(since)].concat(),
                 None => prefix.clone(),

@@ -5,9 +5,10 @@ use std::future::ready;
 use std::ops::Bound;
 use std::time::{Duration, Instant};
 
+use flowshift_engine::TreeId;
 use parking_lot::Mutex;
 
-use super::{Commit, Field, Place, Range, Shard, Shelf, Store, Stored, Sweep};
+use super::{Commit, Field, FrozenCopy, Place, Range, Shard, Shelf, Store, Stored, Sweep, Transfer};
 
 #[derive(Default)]
 pub struct MemoryStore(Mutex<Contents>);
@@ -18,6 +19,7 @@ type Hash = BTreeMap<Vec<u8>, Vec<u8>>;
 struct Contents {
     trees: HashMap<Place, StoredTree>,
     indexes: HashMap<(Shard, Shelf), BTreeSet<Vec<u8>>>,
+    frozen: HashMap<TreeId, Vec<u8>>,
     log: Vec<Vec<u8>>,
     hashes: HashMap<String, Hash>,
     claims: HashMap<String, Instant>,
@@ -69,6 +71,24 @@ impl Contents {
         true
     }
 
+    fn commit_all(&mut self, transfers: &[Transfer]) -> bool {
+        let decided = |Transfer { commit, .. }: &Transfer| {
+            already_decided(self.journal(&commit.place), commit.expected_revision, &commit.entry)
+        };
+        if let Some(answer) = transfers.iter().find_map(decided) {
+            return answer;
+        }
+        for Transfer { commit, frozen } in transfers {
+            self.commit(commit);
+            match frozen {
+                FrozenCopy::Keep => {}
+                FrozenCopy::Put(copy) => _ = self.frozen.insert(commit.place.tree, copy.clone()),
+                FrozenCopy::Remove => _ = self.frozen.remove(&commit.place.tree),
+            }
+        }
+        true
+    }
+
     fn members<'a>(&'a self, range: &'a Range) -> impl DoubleEndedIterator<Item = &'a Vec<u8>> {
         let is_empty = match (&range.from, &range.to) {
             (Bound::Included(from), Bound::Included(to)) => from > to,
@@ -108,6 +128,14 @@ impl Store for MemoryStore {
 
     fn commit<'a>(&'a self, commit: &'a Commit) -> Stored<'a, bool> {
         self.with(|all| all.commit(commit))
+    }
+
+    fn commit_all<'a>(&'a self, transfers: &'a [Transfer]) -> Stored<'a, bool> {
+        self.with(|all| all.commit_all(transfers))
+    }
+
+    fn frozen<'a>(&'a self, place: &'a Place) -> Stored<'a, Option<Vec<u8>>> {
+        self.with(|all| all.frozen.get(&place.tree).cloned())
     }
 
     fn members<'a>(&'a self, ranges: &'a [Range], descending: bool, limit: usize) -> Stored<'a, Vec<Vec<Vec<u8>>>> {

@@ -52,6 +52,12 @@ pub trait Store: Send + Sync {
     /// A commit that is sent again answers `true` and changes nothing.
     fn commit<'a>(&'a self, commit: &'a Commit) -> Stored<'a, bool>;
 
+    /// Writes all of some commits to trees of one shard, or none of them. Otherwise as [`Store::commit`].
+    fn commit_all<'a>(&'a self, transfers: &'a [Transfer]) -> Stored<'a, bool>;
+
+    /// The frozen copy of a tree.
+    fn frozen<'a>(&'a self, place: &'a Place) -> Stored<'a, Option<Vec<u8>>>;
+
     /// Up to `limit` members of each range, in byte order or its reverse.
     fn members<'a>(&'a self, ranges: &'a [Range], descending: bool, limit: usize) -> Stored<'a, Vec<Vec<Vec<u8>>>>;
 
@@ -156,6 +162,20 @@ impl Commit {
             published,
         }
     }
+}
+
+/// A commit that publishes nothing, with what becomes of its tree's frozen copy.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    pub commit: Commit,
+    pub frozen: FrozenCopy,
+}
+
+#[derive(Clone, Debug)]
+pub enum FrozenCopy {
+    Keep,
+    Put(Vec<u8>),
+    Remove,
 }
 
 /// An entry for the shard's history stream.

@@ -7,7 +7,7 @@ use flowshift_engine::{Name, Serial};
 
 use super::Applied;
 use super::attempt::Verdict;
-use crate::codec::{self, ChangedRows, Head};
+use crate::codec::{self, Head};
 use crate::index::{IndexChange, erased_members, whole_tree_members};
 use crate::store::{Commit, Place, Sweep};
 use crate::turns::Turn;
@@ -26,7 +26,7 @@ impl Runtime {
         let snapshot = Arc::make_mut(&mut shared);
         let head = Head { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None };
         let mut commit = codec::head_commit(place.clone(), &head, &snapshot.past, Sweep::Nothing);
-        snapshot.visit(&mut ChangedRows(&mut commit));
+        codec::add_changes(&mut commit, snapshot);
         let IndexChange { remove, add, next_due } = IndexChange::of_uncommitted(snapshot);
         (commit.unindex, commit.index) = (remove, add);
         if snapshot.past.iter().any(|past| matches!(past, Past::Erased { .. })) {

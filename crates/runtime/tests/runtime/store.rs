@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use flowshift_engine::TreeId;
-use flowshift_runtime::store::{Commit, Field, Place, Range, Shard, Shelf, Space, Store, Sweep};
+use flowshift_runtime::store::{Commit, Field, FrozenCopy, Place, Range, Shard, Shelf, Space, Store, Sweep, Transfer};
 use futures_util::future::join_all;
 
 crate::on_both_stores!(
     a_commit_is_written_whole_or_not_at_all,
     a_resent_commit_changes_nothing,
     one_of_many_rivals_wins,
+    transfers_are_written_together_or_not_at_all,
     a_commit_may_be_larger_than_a_lua_call,
     sweeps_clear_rows_or_everything,
     ranges_agree_with_a_sorted_set,
@@ -68,6 +69,32 @@ async fn a_commit_is_written_whole_or_not_at_all(store: Arc<dyn Store>) {
     assert_eq!(index(&*store).await, ["second"]);
     assert_eq!(store.journal(&place(), 1).await.unwrap(), [b"first"]);
     assert_eq!(store.rows(&Place { space: Space::Frozen, ..place() }).await.unwrap(), []);
+}
+
+async fn transfers_are_written_together_or_not_at_all(store: Arc<dyn Store>) {
+    let other = Place { tree: TreeId::new(2, 0, 0), ..place() };
+    let both = |revision, mark: &str, frozen: FrozenCopy| {
+        [commit(revision, mark), Commit { place: other.clone(), ..commit(1, &mark.to_uppercase()) }]
+            .map(|commit| Transfer { commit, frozen: frozen.clone() })
+    };
+    let first = both(0, "first", FrozenCopy::Put("copy".into()));
+    assert!(!store.commit_all(&first).await.unwrap());
+    assert_eq!((store.revision(&place()).await.unwrap(), store.frozen(&place()).await.unwrap()), (0, None));
+
+    assert!(store.commit(&Commit { place: other.clone(), ..commit(0, "hold") }).await.unwrap());
+    for _sent_twice in 0..2 {
+        assert!(store.commit_all(&first).await.unwrap());
+    }
+    assert!(!store.commit_all(&both(1, "late", FrozenCopy::Remove)).await.unwrap());
+    assert_eq!(store.journal(&other, 9).await.unwrap(), [&b"hold"[..], b"FIRST"]);
+    assert_eq!(store.rows(&place()).await.unwrap(), [field("a", "first")]);
+    assert_eq!(index(&*store).await, ["FIRST", "first", "hold"]);
+
+    assert!(store.commit_all(&both(1, "second", FrozenCopy::Remove)[..1]).await.unwrap());
+    assert_eq!(
+        [store.frozen(&place()).await.unwrap(), store.frozen(&other).await.unwrap()],
+        [None, Some("copy".into())]
+    );
 }
 
 async fn a_resent_commit_changes_nothing(store: Arc<dyn Store>) {

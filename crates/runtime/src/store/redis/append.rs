@@ -1,4 +1,4 @@
-//! The one script: append to a list of the expected length, with other writes that stand or fall with it.
+//! The script of a commit: append to a list of the expected length, with other writes that stand or fall with it.
 
 use std::sync::LazyLock;
 
@@ -12,15 +12,15 @@ pub const SOURCE: &str = include_str!("append.lua");
 static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
 
 /// Lua unpacks at most 8,000 values at a time.
-const ITEMS_PER_WRITE: usize = 1000;
+pub const ITEMS_PER_WRITE: usize = 1000;
 
 /// How often a stream is trimmed while all of its entries are replaced. A trim costs as much as adding an entry.
 const TRIMS_A_TURNOVER: u32 = 64;
 
-const JOURNAL: u8 = 1;
-const ROWS: u8 = 2;
-const INDEXES: [(Shelf, u8); 2] = [(Shelf::Open, 3), (Shelf::History, 4)];
-const STREAM: u8 = 5;
+const JOURNAL: usize = 1;
+const ROWS: usize = 2;
+const INDEXES: [(Shelf, usize); 2] = [(Shelf::Open, 3), (Shelf::History, 4)];
+const STREAM: usize = 5;
 
 pub fn to_log(key: &str, length: u64, entry: &[u8]) -> Cmd {
     let mut call = redis::cmd("EVALSHA");
@@ -38,37 +38,9 @@ pub fn to_tree(commit: &Commit) -> Cmd {
     call.arg(keys::stream(&place.shard));
     call.arg(commit.expected_revision).arg(&commit.entry).arg(!commit.entry.is_empty());
 
-    let swept: &[u8] = match commit.sweep {
-        Sweep::Nothing => &[],
-        Sweep::Rows => &[ROWS],
-        Sweep::Past | Sweep::Everything => &[ROWS, JOURNAL],
-    };
-    for key in swept {
-        call.arg("UNLINK").arg(key).arg(0);
-    }
-    if commit.sweep == Sweep::Past {
-        let mut entries = vec![&[][..]; commit.expected_revision as usize];
-        entries.push(&commit.entry[..]);
-        for entries in entries.chunks(ITEMS_PER_WRITE) {
-            call.arg("RPUSH").arg(JOURNAL).arg(entries.len()).arg(entries);
-        }
-    }
-    for fields in commit.put.chunks(ITEMS_PER_WRITE) {
-        call.arg("HSET").arg(ROWS).arg(fields.len() * 2).arg(fields);
-    }
-    for fields in commit.delete.chunks(ITEMS_PER_WRITE) {
-        call.arg("HDEL").arg(ROWS).arg(fields.len()).arg(fields);
-    }
+    write_rows(&mut call, commit, JOURNAL, ROWS);
     for (shelf, key) in INDEXES {
-        for members in on_shelf(&commit.unindex, shelf).chunks(ITEMS_PER_WRITE) {
-            call.arg("ZREM").arg(key).arg(members.len()).arg(members);
-        }
-        for members in on_shelf(&commit.index, shelf).chunks(ITEMS_PER_WRITE) {
-            call.arg("ZADD").arg(key).arg(members.len() * 2);
-            for member in members {
-                call.arg("0").arg(member);
-            }
-        }
+        write_members(&mut call, key, &on_shelf(&commit.unindex, shelf), &on_shelf(&commit.index, shelf));
     }
     if let Some(Publication { json, cap }) = &commit.published {
         call.arg("XADD").arg(STREAM).arg(3).arg("*").arg("json").arg(json);
@@ -77,6 +49,43 @@ pub fn to_tree(commit: &Commit) -> Cmd {
         }
     }
     call
+}
+
+/// `journal` and `rows` are the numbers of the tree's keys.
+pub fn write_rows(call: &mut Cmd, commit: &Commit, journal: usize, rows: usize) {
+    let swept: &[usize] = match commit.sweep {
+        Sweep::Nothing => &[],
+        Sweep::Rows => &[rows],
+        Sweep::Past | Sweep::Everything => &[rows, journal],
+    };
+    for key in swept {
+        call.arg("UNLINK").arg(key).arg(0);
+    }
+    if commit.sweep == Sweep::Past {
+        let mut entries = vec![&[][..]; commit.expected_revision as usize];
+        entries.push(&commit.entry[..]);
+        for entries in entries.chunks(ITEMS_PER_WRITE) {
+            call.arg("RPUSH").arg(journal).arg(entries.len()).arg(entries);
+        }
+    }
+    for fields in commit.put.chunks(ITEMS_PER_WRITE) {
+        call.arg("HSET").arg(rows).arg(fields.len() * 2).arg(fields);
+    }
+    for fields in commit.delete.chunks(ITEMS_PER_WRITE) {
+        call.arg("HDEL").arg(rows).arg(fields.len()).arg(fields);
+    }
+}
+
+pub fn write_members(call: &mut Cmd, key: usize, unindex: &[&[u8]], index: &[&[u8]]) {
+    for members in unindex.chunks(ITEMS_PER_WRITE) {
+        call.arg("ZREM").arg(key).arg(members.len()).arg(members);
+    }
+    for members in index.chunks(ITEMS_PER_WRITE) {
+        call.arg("ZADD").arg(key).arg(members.len() * 2);
+        for member in members {
+            call.arg("0").arg(member);
+        }
+    }
 }
 
 fn on_shelf(members: &[Member], shelf: Shelf) -> Vec<&[u8]> {

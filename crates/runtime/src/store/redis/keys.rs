@@ -44,6 +44,11 @@ pub fn stream(shard: &Shard) -> String {
     prefix(shard) + "stream"
 }
 
+/// The hash of a shard's frozen copies. Format 1 gave each the two keys of a tree.
+pub fn frozen(shard: &Shard) -> String {
+    prefix(shard) + "frozen"
+}
+
 fn of_tree(place: &Place, part: &str) -> String {
     let space = match place.space {
         Space::Live => "",

@@ -2,6 +2,7 @@
 
 mod address;
 mod append;
+mod append_all;
 mod backup;
 mod cluster;
 mod continuity;
@@ -21,7 +22,7 @@ pub use self::backup::{BackupError, Piece};
 pub use self::keys::MOST_PARTITIONS;
 use self::servers::Servers;
 pub use self::settings::Durability;
-use super::{Commit, FORMAT_VERSION, Field, Place, Range, Store, StoreError, Stored, Sweep};
+use super::{Commit, FORMAT_VERSION, Field, Place, Range, Store, StoreError, Stored, Sweep, Transfer};
 
 const DEFAULT_PARTITIONS: u16 = 16;
 /// The hash that says that this is a store, and of what kind.
@@ -133,6 +134,24 @@ impl Store for RedisStore {
                 self.servers.continuity().remember(commit);
             }
             Ok(is_stored)
+        })
+    }
+
+    fn commit_all<'a>(&'a self, transfers: &'a [Transfer]) -> Stored<'a, bool> {
+        Box::pin(async {
+            let Some(last) = transfers.last() else { return Ok(true) };
+            let era = transfers.iter().filter_map(|transfer| transfer.commit.era).min();
+            let is_stored = self.servers.write_in(era, &append_all::to_trees(transfers)).await? == Some(true);
+            if is_stored && !last.commit.entry.is_empty() {
+                self.servers.continuity().remember(&last.commit);
+            }
+            Ok(is_stored)
+        })
+    }
+
+    fn frozen<'a>(&'a self, place: &'a Place) -> Stored<'a, Option<Vec<u8>>> {
+        Box::pin(async {
+            self.servers.read(cmd("HGET").arg(keys::frozen(&place.shard)).arg(place.tree.to_string())).await
         })
     }
 

@@ -1,0 +1,42 @@
+//! The import's path from SQL to Redis, without the fence and the check against REST, which go at Flowable's pace.
+
+use flowshift_engine::time::TimeZone;
+use flowshift_import::source::rows::ExecutionHead;
+use flowshift_import::source::{Root, Source, Table, TreeRows};
+use flowshift_import::{Error, convert, ids, read_back};
+use flowshift_runtime::handover::{Freeze, Handover, Rewrite};
+use flowshift_runtime::{Owner, Runtime};
+use futures_util::future::try_join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
+
+const BATCH: usize = 1024;
+const BATCHES_AT_ONCE: usize = 3;
+
+/// `copied` hears the size of each batch.
+pub async fn copy_all(runtime: &Runtime, source: &Source, copied: impl Fn(usize)) -> Result<(), Error> {
+    let pages = source.scan(Table::Executions, |row: &ExecutionHead| &row.id).map(|page| page.expect("cannot scan"));
+    let roots = pages.flat_map(|page| stream::iter(page.into_iter().filter(|row| row.root.as_ref() == Some(&row.id))));
+    let batches = roots.map(|row| Root::Instance(row.id)).chunks(BATCH).map(async |roots| {
+        copy(runtime, source.trees(&roots).await?).await?;
+        copied(roots.len());
+        Ok(())
+    });
+    batches.buffer_unordered(BATCHES_AT_ONCE).try_collect().await
+}
+
+/// Files the ids, decodes, writes each tree with its frozen copy, and reads it back.
+async fn copy(runtime: &Runtime, trees: Vec<TreeRows>) -> Result<(), Error> {
+    let places = try_join_all(trees.iter().map(|rows| ids::place(runtime, rows))).await?;
+    let entries = trees.iter().zip(&places).flat_map(|(rows, place)| {
+        ids::writable(rows).into_iter().chain(ids::readable(rows)).map(|id| (id, place.id()))
+    });
+    runtime.file_ids(entries).await?;
+    let handovers = trees.into_iter().zip(&places).map(|(rows, place)| {
+        let tree = convert::tree(&rows, place.id(), &TimeZone::UTC).expect("every instance can move");
+        assert_eq!(tree.variables.len(), 10);
+        let live = Rewrite::Replace(tree.into());
+        (&**place, Handover { owner: Owner::Native, note: Vec::new(), live, frozen: Freeze::Live })
+    });
+    let written = runtime.hand_over_all(handovers.collect()).await?;
+    read_back(runtime, written.into_iter().map(|tree| tree.expect("nothing else writes"))).await
+}
