@@ -45,7 +45,10 @@ impl Reference {
     pub async fn walk(&self, case: &Case, plan: Plan<'_>) -> Walk {
         // An earlier walk may have stopped between the two engines' requests.
         _ = self.site.compare_requests();
-        let surroundings = Surroundings { outside: Some(self.site.calls.clone()), ..Surroundings::default() };
+        let mut surroundings = Surroundings { outside: Some(self.site.calls.clone()), ..Surroundings::default() };
+        if self.home.is_some() {
+            surroundings.bound = self.site.calls.clone();
+        }
         let native = Engine::native(Profile { dialect: self.dialect, ..Profile::default() }, surroundings).await;
         let (second, trip) = match (&self.home, native) {
             (Some(home), Engine::Native(runtime)) => (home.engine.clone(), Some(Trip::new(home, runtime, case).await)),
@@ -89,6 +92,8 @@ async fn run(
                 *has_parted = true;
                 return Ok(());
             }
+            // The site cannot tell two Flowables apart.
+            Ok(_) if trip.is_some() => {}
             taken => taken.and_then(|_| site.compare_requests())?,
         }
         if let Some(trip) = &mut trip {

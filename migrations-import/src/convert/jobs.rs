@@ -60,7 +60,10 @@ impl<'r> Converter<'r> {
             "async-after" if !configuration.clone()?.contains(',') => JobKind::Leave,
             "trigger-timer" => JobKind::Timer { repeat: name(&row.repeat), end: None },
             "event" => JobKind::Event { subscription: self.serials.of(configuration?) },
-            "async-complete-call-actiivty" => JobKind::CompleteCall { instance: self.serials.of(configuration?) },
+            "async-complete-call-actiivty" => match self.execution(configuration?) {
+                Ok(called) => JobKind::CompleteCall { instance: self.serials.of(&called.id) },
+                Err(_) => JobKind::CompleteDeletedCall { definition: name(&row.definition).unwrap_or_default() },
+            },
             "parallel-multi-instance-complete" => JobKind::Recount,
             "external-worker-complete" if row.is_external() => JobKind::External { topic: configuration?.into() },
             "external-worker-complete" => self.worker_result(row)?,
