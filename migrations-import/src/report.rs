@@ -13,6 +13,9 @@ pub const NO_DEFINITION: &str = "(stand-alone tasks)";
 #[serde(rename_all = "camelCase")]
 pub struct Report {
     pub dry_run: bool,
+    /// How many trees the run had before it when it began, if that is known.
+    #[serde(skip)]
+    pub expected: Option<u64>,
     pub moved: u64,
     /// Moved by an earlier run.
     pub already_moved: u64,

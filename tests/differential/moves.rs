@@ -17,7 +17,7 @@ use crate::pair::{End, Pair};
 use crate::state::Kind;
 
 /// The reasons for which the docs let an instance stay native.
-const GOOD_REASONS: [&str; 4] = ["is about to run", "is locked", "the failed job", "the suspended asynchronous job"];
+const GOOD_REASONS: [&str; 3] = ["is about to run", "is locked", "the failed or suspended"];
 
 /// Where round trips begin and end.
 pub struct Home {

@@ -70,9 +70,11 @@ pub async fn timers_keep_their_instant_and_their_repeats(stage: &Stage) {
     let model = models::sequence(&["work"]) + &models::reminder("work", "timeCycle", "${when}");
     let key = stage.deploy(&model).await;
     let when = |when: &str| json!([{"name": "when", "value": when}]);
-    let (moving, staying) =
-        (stage.start(&key, when("R3/2035-01-02T09:38:06Z/P180D")).await, stage.deploy(&model).await);
-    let staying = stage.start(&staying, when("R3/2035-01-02T09:38:06Z/P180D")).await;
+    let (other, mut twins) = (stage.deploy(&model).await, Vec::new());
+    for period in ["P180D", "PT4320H"] {
+        let cycle = when(&format!("R3/2035-01-02T09:38:06Z/{period}"));
+        twins.push((stage.start(&key, &cycle).await, stage.start(&other, &cycle).await));
+    }
     let autumn = stage.start(&key, when("R1/2030-10-27T00:30:00Z/PT1H")).await;
 
     for firing in 0..3 {
@@ -80,14 +82,18 @@ pub async fn timers_keep_their_instant_and_their_repeats(stage: &Stage) {
             stage.import(&key, 0).await;
             assert_eq!(due(&timers(&autumn).await[0]), "2030-10-27T01:30:00Z");
         }
-        let (ours, theirs) = (timers(&moving).await, timers(&staying).await);
-        assert_eq!(due(&ours[0]), due(&theirs[0]), "before firing {firing}");
-        stage.fire(&ours[0]).await;
-        stage.fire(&theirs[0]).await;
+        for (moving, staying) in &twins {
+            let (ours, theirs) = (timers(moving).await, timers(staying).await);
+            assert_eq!(due(&ours[0]), due(&theirs[0]), "before firing {firing}");
+            stage.fire(&ours[0]).await;
+            stage.fire(&theirs[0]).await;
+        }
     }
-    assert_eq!(stage.owner(&moving).await, "light");
-    assert_eq!(stage.open(&moving).await, ["remind", "remind", "remind", "work"]);
-    assert!(timers(&moving).await.is_empty());
+    for (moving, _) in &twins {
+        assert_eq!(stage.owner(moving).await, "light");
+        assert_eq!(stage.open(moving).await, ["remind", "remind", "remind", "work"]);
+        assert!(timers(moving).await.is_empty());
+    }
 }
 
 #[tokio::test]

@@ -17,11 +17,10 @@ fn failing(retries: &str) -> String {
 }
 
 #[tokio::test]
-async fn failed_and_dead_jobs_keep_their_state_and_run_natively() {
+async fn failed_and_dead_jobs_keep_their_state_and_run_on_either_engine() {
     let stage = Stage::shared(Version::V7).await;
-    for (retries, list, action) in
-        [("R3/P9D", "management/timer-jobs", "move"), ("R1/P9D", "management/deadletter-jobs", "move")]
-    {
+    let lists = [("R3/P9D", "management/timer-jobs"), ("R1/P9D", "management/deadletter-jobs")];
+    for ((retries, list), goes_back) in lists.into_iter().flat_map(|list| [(list, false), (list, true)]) {
         let key = stage.deploy(&failing(retries)).await;
         let id = stage.start(&key, "[]").await;
         let jobs = format!("{list}?processInstanceId={id}");
@@ -30,17 +29,20 @@ async fn failed_and_dead_jobs_keep_their_state_and_run_natively() {
         let trace = stage.client.get(&format!("{job}/exception-stacktrace")).await.expect(200).text();
 
         stage.import(&key, 0).await;
+        let fixed = json!([{"name": "fixed", "value": true}]);
+        stage.client.post(&format!("runtime/process-instances/{id}/variables"), fixed).await.expect(201);
+        if goes_back {
+            stage.rollback(&key, 0).await;
+        }
         let after = stage.client.get(&job).await.expect(200);
-        assert_eq!(after.engine(), "light");
-        for field in ["retries", "dueDate", "createTime", "exceptionMessage", "executionId", "elementId", "handlerType"]
-        {
+        assert_eq!(after.engine(), if goes_back { "flowable" } else { "light" });
+        let fields = ["retries", "dueDate", "exceptionMessage", "executionId", "elementId", "handlerType"];
+        for field in fields.into_iter().chain((!goes_back).then_some("createTime")) {
             assert_eq!(after.json()[field], before[field], "{field}");
         }
         assert_eq!(stage.client.get(&format!("{job}/exception-stacktrace")).await.expect(200).text(), trace);
 
-        let fixed = json!([{"name": "fixed", "value": true}]);
-        stage.client.post(&format!("runtime/process-instances/{id}/variables"), fixed).await.expect(201);
-        stage.client.post(&job, json!({"action": action})).await.expect(204);
+        stage.client.post(&job, json!({"action": "move"})).await.expect(204);
         stage.settle(&id).await;
         assert_eq!(stage.open(&id).await, ["after"]);
     }

@@ -2,8 +2,9 @@
 
 use flowshift_harness::{Database, Flowable, Gateway, Version};
 use serde_json::json;
+use sqlx::{Connection, MySqlConnection};
 
-use crate::stage::{Stage, report};
+use crate::stage::{Stage, reason, report};
 use crate::view::View;
 use crate::{cases, jobs, kills, models, walks};
 
@@ -29,6 +30,8 @@ async fn clients_notice_nothing_when_flowable_is_gone() {
         .property("flowable.history-level", "full");
     let mut stage = Stage::around(flowable.start().await, "America/St_Johns").await;
     jobs::a_ready_job_moves_last_and_is_reported(&stage).await;
+
+    a_task_of_a_case_is_listed_and_stays(&stage).await;
 
     let client = stage.client.clone();
     client.post("identity/users", json!({"id": "ann", "firstName": "Ann", "password": "hunter2"})).await.expect(201);
@@ -84,4 +87,20 @@ async fn clients_notice_nothing_when_flowable_is_gone() {
     assert_eq!(read(&stage).await, before);
     assert_eq!(client.get(&format!("runtime/tasks/{lone}/attachments/{attachment}/content")).await.body, [0, 255][..]);
     client.post(&format!("runtime/tasks/{lone}"), json!({"action": "complete"})).await.expect(200);
+}
+
+/// The test's Flowable has no case engine, so a task is given the scope that one would give it.
+async fn a_task_of_a_case_is_listed_and_stays(stage: &Stage) {
+    let task = stage.client.post("runtime/tasks", json!({"name": "of a case"})).await.expect(201).id();
+    let mut database = MySqlConnection::connect(stage.flowable.sql_url()).await.unwrap();
+    let mut give_scope = async |scope: Option<&str>| {
+        let update = sqlx::query("UPDATE ACT_RU_TASK SET SCOPE_TYPE_ = ? WHERE ID_ = ?").bind(scope).bind(&task);
+        update.execute(&mut database).await.unwrap();
+    };
+    give_scope(Some("cmmn")).await;
+    let left = &report(stage.importer().args(["--all", "--force"]), 1).await["left"];
+    assert!(reason(left, &task).contains("cmmn"));
+    give_scope(None).await;
+    let deleted = stage.client.delete(&format!("runtime/tasks/{task}?cascadeHistory=true")).await.expect(204);
+    assert_eq!(deleted.engine(), "flowable");
 }

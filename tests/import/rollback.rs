@@ -134,26 +134,27 @@ async fn repeated_scopes_go_back_half_done_and_run_to_their_end() {
 
 /// Its timer is always about to fire, its texts look like code, and its task's name can no longer be computed.
 #[tokio::test]
-async fn awkward_instances_go_back_and_a_failed_job_stays() {
+async fn awkward_instances_go_back_and_one_that_a_worker_holds_stays() {
     let stage = Stage::shared(Version::V7).await;
     let named = models::sequence(&["a"]).replace(r#"name="a""#, r#"name="${gone}""#);
     let ticking = models::sequence(&["a"]) + &models::reminder("a", "timeCycle", "R99/PT9S");
     let ticking = ticking.replace(r#"id="timer""#, r#"id="timer" name="it's \ ') } {x""#);
-    let failing = r#"<serviceTask id="try" flowable:async="true" flowable:expression="${absent}"><extensionElements>
-        <flowable:failedJobRetryTimeCycle>R3/P9D</flowable:failedJobRetryTimeCycle></extensionElements></serviceTask>"#;
+    let topic = unique("topic");
+    let held = format!(r#"<serviceTask id="pay" flowable:type="external-worker" flowable:topic="{topic}"/>"#);
     let (mut ids, mut scope) = (Vec::new(), Vec::new());
-    for model in [named, models::before_a_task("try", failing), ticking] {
+    for model in [named, models::before_a_task("pay", &held), ticking] {
         let key = stage.deploy(&model).await;
         stage.gateway.route(&key, 100).await;
         ids.push(stage.start(&key, json!([{"name": "gone", "value": "Ann"}])).await);
         scope.extend(["--definition".to_owned(), key]);
     }
-    let [named, failing, ticking] = &ids[..] else { unreachable!() };
+    let [named, held, ticking] = &ids[..] else { unreachable!() };
     stage.client.delete(&format!("runtime/process-instances/{named}/variables/gone")).await.expect(204);
-    stage.settle(failing).await;
+    let order = json!({"topic": topic, "lockDuration": "PT1H", "workerId": "w"});
+    stage.client.external_jobs().post("acquire/jobs", order).await.expect(200);
 
     let returned = report(stage.command("rollback").args(scope).args(["--patience", "1"]), 1).await;
-    assert!(returned["moved"] == 2 && reason(&returned["left"], failing).contains("the failed job"), "{returned:#}");
+    assert!(returned["moved"] == 2 && reason(&returned["left"], held).contains("is locked"), "{returned:#}");
     assert_eq!(stage.tasks(named).await[0]["name"], "Ann");
     let timers = format!("management/timer-jobs?processInstanceId={ticking}");
     let timer = eventually("a timer", async || stage.rows(&timers).await.pop()).await;

@@ -111,6 +111,7 @@ pub async fn import(
     let expected = settings.scope.count_roots(engines, list).await?;
     let recorder = Recorder::new(engines.runtime, observer, (kind, settings.scope.keys()), Some(expected));
     let mut run = Run::begin(engines, source, settings, &recorder).await?;
+    run.report.expected = Some(expected);
     let sweeps = async {
         hold::recover_all(engines).await?;
         run.sweep_until_done().await?;

@@ -9,7 +9,7 @@ use flowshift_flowable::{Request, Service};
 use http::Method;
 use serde_json::Value as Json;
 
-use super::graft::due_on_flowable;
+use super::jobs::due_on_flowable;
 use super::landing::{Landing, differs};
 use super::plan::Plan;
 use super::rest::text;
@@ -66,6 +66,7 @@ impl Landing<'_, '_> {
             let (service, list) = match job.queue {
                 JobQueue::External => (Service::ExternalJobs, "/jobs"),
                 JobQueue::Suspended => (Service::Process, "/management/suspended-jobs"),
+                JobQueue::DeadLetter => (Service::Process, "/management/deadletter-jobs"),
                 _ => (Service::Process, "/management/timer-jobs"),
             };
             let read = Request::new(Method::GET, &format!("{list}/{}", escape(self.id_of(serial))));

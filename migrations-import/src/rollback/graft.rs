@@ -6,13 +6,13 @@
 
 use std::collections::BTreeMap;
 
-use flowshift_engine::definition::{Node, Trigger};
-use flowshift_engine::state::{Execution, ExecutionKey, Job, JobKey, JobKind, JobQueue};
+use flowshift_engine::definition::Node;
+use flowshift_engine::state::{Execution, ExecutionKey, JobKey};
 use flowshift_engine::state::{Subscription, SubscriptionKey, SubscriptionKind};
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Serial, Tree};
-use serde_json::json;
 
+use super::jobs::make_job;
 use super::juel::{ENGINE, INSTANCE, Script, Text};
 use super::plan::{Plan, StandIn};
 use crate::convert::PARALLEL_COUNTER;
@@ -49,11 +49,6 @@ impl Graft {
         writer.write();
         writer.graft
     }
-}
-
-/// When a timer is due on Flowable.
-pub fn due_on_flowable(job: &Job, earliest: Timestamp) -> Option<Timestamp> {
-    job.due.map(|due| if job.queue == JobQueue::Suspended { due } else { due.max(earliest) })
 }
 
 struct Writer<'a> {
@@ -117,7 +112,8 @@ impl Writer<'_> {
         }
         let tree = self.tree;
         for (serial, job) in tree.jobs.find(JobKey::Execution(serial)) {
-            self.job(serial, job, node, &execution);
+            let job = make_job(&mut self.graft.after, job, node, &execution, self.ground.earliest_timer);
+            self.report(serial, &job);
         }
         for (_, subscription) in tree.subscriptions.find(SubscriptionKey::Execution(serial)) {
             self.subscription(subscription, &execution);
@@ -167,56 +163,6 @@ impl Writer<'_> {
             .run(format_args!("{ENGINE}.historyManager.recordVariableUpdate({variable}, {ENGINE}.clock.currentTime)"));
     }
 
-    /// As `TimerUtil` and `ExternalWorkerTaskActivityBehavior` make them. The plan lets no other kind through.
-    fn job(&mut self, serial: Serial, row: &Job, node: &Node, execution: &str) {
-        let script = &mut self.graft.after;
-        let services = format!("{ENGINE}.jobServiceConfiguration");
-        let (job, insert) = if let JobKind::External { topic } = &row.kind {
-            let job = script.keep("row", format_args!("{services}.jobService.createExternalWorkerJob()"));
-            script.set(&job, &[("JobType", &Text("externalWorker")), ("JobHandlerConfiguration", &Text(topic))]);
-            (job, "jobService.insertExternalWorkerJob")
-        } else {
-            let job = script.keep("row", format_args!("{services}.timerJobService.createTimerJob()"));
-            if let JobKind::Timer { repeat: Some(repeat), .. } = &row.kind {
-                script.set(&job, &[("Repeat", &Text(repeat))]);
-            }
-            script.set(
-                &job,
-                &[
-                    ("JobType", &Text("timer")),
-                    ("JobHandlerConfiguration", &Text(&timer_configuration(node))),
-                    ("Duedate", &format_args!("{ENGINE}.clock.currentTime")),
-                ],
-            );
-            let due = due_on_flowable(row, self.ground.earliest_timer).unwrap_or(self.ground.earliest_timer);
-            script.set(&format!("{job}.duedate"), &[("Time", &due.millis())]);
-            (job, "timerJobService.scheduleTimerJob")
-        };
-        script.set(
-            &job,
-            &[
-                ("JobHandlerType", &Text(row.kind.handler())),
-                ("ExecutionId", &format_args!("{execution}.id")),
-                ("ProcessInstanceId", &format_args!("{INSTANCE}.id")),
-                ("ProcessDefinitionId", &Text(&self.plan.instance.definition)),
-                ("TenantId", &Text(&self.plan.instance.tenant)),
-                ("Exclusive", &row.exclusive),
-                ("Retries", &row.retries),
-            ],
-        );
-        for (property, text) in
-            [("ElementId", &row.element), ("ElementName", &row.element_name), ("Category", &row.category)]
-        {
-            text.iter().for_each(|text| script.set(&job, &[(property, &Text(text))]));
-        }
-        script.run(format_args!("{services}.{insert}({job})"));
-        if row.queue == JobQueue::Suspended {
-            // It may be overdue, and must not fire before its instance is suspended.
-            script.run(format_args!("{services}.jobService.moveJobToSuspendedJob({job})"));
-        }
-        self.report(serial, &job);
-    }
-
     fn subscription(&mut self, row: &Subscription, execution: &str) {
         let script = &mut self.graft.after;
         let kind = if row.kind == SubscriptionKind::Message { "message" } else { "signal" };
@@ -243,15 +189,4 @@ impl Writer<'_> {
 
 fn find_execution(id: &str) -> String {
     format!("{ENGINE}.executionEntityManager.findById({})", Text(id))
-}
-
-/// As `TimerEventHandler.createConfiguration`.
-fn timer_configuration(node: &Node) -> String {
-    let mut configuration = json!({"activityId": node.id});
-    if let Some(Trigger::Timer(timer)) = node.kind.trigger()
-        && let Some(end) = &timer.end_date
-    {
-        configuration["timerEndDate"] = end.source().into();
-    }
-    configuration.to_string()
 }

@@ -2,6 +2,7 @@
 
 mod compare;
 mod graft;
+mod jobs;
 mod juel;
 mod landing;
 mod plan;
@@ -82,7 +83,8 @@ pub async fn rollback(engines: Engines<'_>, settings: &Rollback, observer: &dyn 
         Target::Definitions(keys) => keys.as_slice(),
         Target::Instance(id) => std::slice::from_ref(id),
     };
-    let recorder = Recorder::new(engines.runtime, observer, (RunKind::Rollback, scope), Some(trees.len() as u64));
+    report.expected = Some(trees.len() as u64);
+    let recorder = Recorder::new(engines.runtime, observer, (RunKind::Rollback, scope), report.expected);
     let run = Run { engines, settings, observer: &recorder, strips: Strips::default() };
     let returned = async {
         // After a failure an instance may still be on a strip, which is then removed as an abandoned one.

@@ -71,6 +71,7 @@ impl<'t> Plan<'t> {
         let instance = tree.instances.get(serial).ok_or_else(|| lost("a stand-alone task that has changed"))?;
         let model = &*models[&instance.definition];
         let mut is_plain = instance.business_status.is_none() && model.root.event_sub_processes.is_empty();
+        is_plain &= tree.jobs.iter().all(|(_, job)| job.instance != serial);
         let (mut tokens, mut scopes) = (Vec::new(), HashSet::new());
         for (execution, row) in tree.executions.iter().filter(|(_, row)| row.instance == serial && row.parent.is_some())
         {
@@ -114,16 +115,14 @@ fn is_mappable(model: &Definition, node: &Node) -> bool {
 }
 
 fn check_job(job: &Job, id: &str, now: Timestamp, soon: Option<Timestamp>) -> Result<(), Obstacle> {
-    let is_suspended = job.queue == JobQueue::Suspended;
-    match job.kind {
-        _ if job.failure.is_some() || job.queue == JobQueue::DeadLetter => Err(lost(&format!("the failed job {id}"))),
-        JobKind::External { .. } if job.lock.as_ref().is_some_and(|lock| lock.until > now) => {
-            Err(Obstacle::Locked(id.to_owned()))
-        }
-        JobKind::External { .. } => Ok(()),
-        JobKind::Timer { .. } if is_suspended || soon.is_none_or(|soon| job.due >= Some(soon)) => Ok(()),
-        _ if is_suspended => Err(lost(&format!("the suspended asynchronous job {id}"))),
-        _ => Err(Obstacle::Due(id.to_owned())),
+    let can_be_made =
+        matches!(job.kind, JobKind::Timer { .. } | JobKind::External { .. } | JobKind::Enter | JobKind::Leave);
+    match job.queue {
+        JobQueue::Ready => Err(Obstacle::Due(id.to_owned())),
+        JobQueue::Timer if soon.is_some_and(|soon| job.due < Some(soon)) => Err(Obstacle::Due(id.to_owned())),
+        _ if job.lock.as_ref().is_some_and(|lock| lock.until > now) => Err(Obstacle::Locked(id.to_owned())),
+        _ if can_be_made => Ok(()),
+        _ => Err(lost(&format!("the failed or suspended '{}' job {id}", job.kind.handler()))),
     }
 }
 

@@ -39,10 +39,11 @@ impl Observer for Progress {
     fn progress(&self, report: &Report) {
         let (done, left) = (report.moved + report.already_moved, report.left.len());
         let per_second = (done as f64 / self.spinner.elapsed().as_secs_f64()) as u64;
-        self.spinner.set_message(format!("{done} done ({per_second} a second), {left} left behind"));
+        let total = report.expected.map_or(String::new(), |total| format!(" of {}", total.max(done)));
+        self.spinner.set_message(format!("{done}{total} done ({per_second} a second), {left} left behind"));
         if self.spinner.is_hidden() && self.logged.get().elapsed() >= LOG_INTERVAL {
             self.logged.set(Instant::now());
-            tracing::info!(done, left, per_second, "under way");
+            tracing::info!(done, expected = report.expected, left, per_second, "under way");
         }
     }
 
