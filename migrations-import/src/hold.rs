@@ -135,7 +135,7 @@ impl<'a> Hold<'a> {
             let note = Note { imported_at: hold.snapshot.revision + 1, ..hold.note.clone() }.encode();
             (&*hold.snapshot, Handover { owner: Owner::Native, note, live: Rewrite::Replace(live.into()), frozen })
         });
-        let written = runtime.hand_over_all(handovers.collect()).await?;
+        let written = runtime.hand_over_all(handovers).await?;
         let finished: Vec<_> = written.iter().flatten().map(|tree| field(tree.id())).collect();
         runtime.store().remove(HELD, &finished).await?;
         Ok(written)

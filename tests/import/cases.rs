@@ -1,10 +1,11 @@
 //! States that other migration tools skip. The expected values are those of an undisturbed Flowable.
 
-use flowshift_harness::Version;
+use flowshift_harness::{Version, unique};
+use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::models;
-use crate::stage::{Stage, text};
+use crate::stage::{Stage, report, text};
 
 #[tokio::test]
 async fn tokens_wait_at_a_join() {
@@ -116,4 +117,38 @@ async fn a_suspended_instance_stays_suspended_both_ways() {
     assert_eq!(stage.client.put(&path, json!({"action": "activate"})).await.expect(200).engine(), "light");
     assert_eq!(stage.rows(&format!("management/timer-jobs?processInstanceId={paused}")).await.len(), 1);
     stage.complete(&paused, "work").await;
+}
+
+#[tokio::test]
+async fn originals_count_in_no_total() {
+    let stage = Stage::shared(Version::V7).await;
+    let (key, order) = (stage.deploy(&models::sequence(&["a", "b"])).await, unique("order"));
+    let start = async || {
+        let start = json!({"processDefinitionKey": key, "businessKey": order});
+        stage.client.post("runtime/process-instances", start).await.expect(201).id()
+    };
+    let [_, halfway, finished] = [start().await, start().await, start().await];
+    for (id, task) in [(&halfway, "a"), (&finished, "a"), (&finished, "b")] {
+        stage.complete(id, task).await;
+    }
+    let lists = [
+        format!("runtime/tasks?processDefinitionKey={key}&sort=createTime"),
+        format!("runtime/tasks?processDefinitionKey={key}&active=true"),
+        format!("runtime/tasks?processInstanceBusinessKey={order}&candidateGroup=clerks"),
+        format!("runtime/process-instances?businessKey={order}"),
+        format!("runtime/process-instances?processDefinitionKey={key}&suspended=true"),
+        format!("history/historic-process-instances?businessKey={order}&sort=startTime"),
+        format!("history/historic-process-instances?processDefinitionKey={key}"),
+        format!("history/historic-process-instances?processDefinitionKey={key}&finished=true"),
+        format!("history/historic-process-instances?processDefinitionKey={key}&finished=false"),
+        format!("history/historic-process-instances?processDefinitionKey={key}&startedBy=rest-admin"),
+        format!("history/historic-task-instances?processDefinitionKey={key}"),
+    ];
+    let total = async |list: &String| stage.client.get(list).await.expect(200).json()["total"].take();
+    let before = join_all(lists.iter().map(total)).await;
+    assert_eq!(before, [2, 2, 2, 2, 0, 3, 3, 1, 2, 3, 5]);
+    for step in ["instances", "history"] {
+        report(stage.importer().args([step, "--definition", &key, "--force"]), 0).await;
+        assert_eq!(join_all(lists.iter().map(total)).await, before, "after importing {step}");
+    }
 }

@@ -126,3 +126,23 @@ async fn an_object_that_only_a_jvm_can_read_keeps_its_instance_on_flowable() {
     assert_eq!([stage.owner(&plain).await, stage.owner(&pointed).await], ["light", "flowable"]);
     stage.complete(&pointed, "a").await;
 }
+
+#[tokio::test]
+async fn a_variable_serves_its_data_by_its_old_id_whenever_it_got_some() {
+    let stage = Stage::shared(Version::V7).await;
+    let key = stage.deploy(&models::sequence(&["a"])).await;
+    let id = stage.start(&key, json!([{"name": "later", "value": "text"}])).await;
+    upload(&stage, &id, "first", "binary", &[1]).await;
+    let rows =
+        stage.rows(&format!("history/historic-variable-instances?processInstanceId={id}&sort=variableName")).await;
+    let data = async |row| {
+        let reply = stage.client.get(&format!("history/historic-variable-instances/{}/data", text(row, "id"))).await;
+        (reply.engine().to_owned(), reply.expect(200).body.to_vec())
+    };
+    stage.import(&key, 0).await;
+    assert_eq!(data(&rows[0]).await, ("light".to_owned(), vec![1]));
+
+    let update = stage.client.request("PUT", &format!("runtime/process-instances/{id}/variables/later"));
+    update.multipart(&[("name", "later"), ("type", "binary")], "value", &[2]).send().await.expect(200);
+    assert_eq!(data(&rows[1]).await, ("light".to_owned(), vec![2]));
+}

@@ -37,6 +37,6 @@ async fn copy(runtime: &Runtime, trees: Vec<TreeRows>) -> Result<(), Error> {
         let live = Rewrite::Replace(tree.into());
         (&**place, Handover { owner: Owner::Native, note: Vec::new(), live, frozen: Freeze::Live })
     });
-    let written = runtime.hand_over_all(handovers.collect()).await?;
+    let written = runtime.hand_over_all(handovers).await?;
     read_back(runtime, written.into_iter().map(|tree| tree.expect("nothing else writes"))).await
 }

@@ -1,8 +1,6 @@
 //! Finds the tree behind an id. Native ids spell it out; the ids that Flowable made are looked up.
 
-use std::collections::BTreeMap;
-
-use flowshift_engine::{RowId, TreeId};
+use flowshift_engine::{RowId, Tree, TreeId};
 use futures_util::future::try_join_all;
 
 use crate::store::Field;
@@ -17,7 +15,7 @@ impl Runtime {
         if !self.registry().imports_begun() {
             return Ok(None);
         }
-        let found = self.store().get(&self.bucket(id), &[id.into()]).await?.pop().flatten();
+        let found = self.store().get(&name_of(self.bucket(id)), &[id.into()]).await?.pop().flatten();
         Ok(found.map(|bytes| codec::decode(&bytes, "a directory entry")).transpose()?)
     }
 
@@ -28,17 +26,31 @@ impl Runtime {
 
     /// Points ids of Flowable's at trees. This changes no owner: a tree that does not exist is Flowable's.
     pub async fn file_ids<'a>(&self, ids: impl IntoIterator<Item = (&'a str, TreeId)>) -> Result<(), Error> {
-        let mut buckets: BTreeMap<String, Vec<Field>> = BTreeMap::new();
+        let mut buckets = vec![Vec::<Field>::new(); self.store().partitions().into()];
         for (id, tree) in ids {
-            buckets.entry(self.bucket(id)).or_default().push((id.into(), codec::encode(&tree)));
+            buckets[self.bucket(id)].push((id.into(), codec::encode(&tree)));
         }
-        try_join_all(buckets.iter().map(|(bucket, fields)| self.store().put(bucket, fields))).await?;
+        let buckets = buckets.iter().enumerate().filter(|(_, fields)| !fields.is_empty());
+        try_join_all(buckets.map(async |(bucket, fields)| self.store().put(&name_of(bucket), fields).await)).await?;
         Ok(())
     }
 
-    fn bucket(&self, id: &str) -> String {
-        format!("directory:{}", stable_hash(id) % u32::from(self.store().partitions()))
+    /// A variable's id only serves to fetch its data, so an import leaves out those that have none. Any transition
+    /// may give them some.
+    pub(crate) async fn file_variables(&self, tree: &Tree) -> Result<(), Error> {
+        let serials = tree.variables.iter().map(|(serial, _)| serial);
+        let serials = serials.chain(tree.variables.changes().map(|change| change.serial));
+        let ids: Vec<_> = serials.filter_map(|serial| Some((&*tree.aliases.get(serial)?.0, tree.id()))).collect();
+        self.file_ids(ids).await
     }
+
+    fn bucket(&self, id: &str) -> usize {
+        (stable_hash(id) % u32::from(self.store().partitions())) as usize
+    }
+}
+
+fn name_of(bucket: usize) -> String {
+    format!("directory:{bucket}")
 }
 
 /// The same on every machine and in every release.

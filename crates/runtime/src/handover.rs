@@ -57,13 +57,16 @@ impl Runtime {
     /// Changes the owner atomically if the tree is still at the revision `from`, and gives it as it then stands.
     /// File the ids first, with [`Runtime::file_ids`].
     pub async fn hand_over(&self, from: &Snapshot, to: Handover) -> Result<Option<Arc<Snapshot>>, Error> {
-        Ok(self.hand_over_all(vec![(from, to)]).await?.pop().flatten())
+        Ok(self.hand_over_all([(from, to)]).await?.pop().flatten())
     }
 
     /// The same for each of many trees, in a few writes. After an error, any of them may have changed its owner.
-    pub async fn hand_over_all(&self, trees: Vec<(&Snapshot, Handover)>) -> Result<Vec<Option<Arc<Snapshot>>>, Error> {
+    pub async fn hand_over_all(
+        &self,
+        trees: impl IntoIterator<Item = (&Snapshot, Handover)>,
+    ) -> Result<Vec<Option<Arc<Snapshot>>>, Error> {
         let mut shards = HashMap::<Shard, (Vec<usize>, Vec<Transfer>)>::new();
-        let mut after = Vec::with_capacity(trees.len());
+        let mut after = Vec::new();
         for (from, to) in trees {
             let (transfer, snapshot) = self.prepare(from, to).await?;
             let (positions, transfers) = shards.entry(transfer.commit.place.shard.clone()).or_default();

@@ -4,15 +4,17 @@ use std::collections::HashMap;
 
 use flowshift_engine::state::Alias;
 use flowshift_engine::{Serial, Tree, TreeId};
+use foldhash::fast::RandomState;
 
 pub struct Serials<'r> {
-    of_id: HashMap<&'r str, Serial>,
+    of_id: HashMap<&'r str, Serial, RandomState>,
     next: Serial,
 }
 
 impl<'r> Serials<'r> {
     pub fn new(root: &'r str) -> Self {
-        let mut serials = Self { of_id: HashMap::with_capacity(32), next: Serial::ROOT };
+        let mut serials =
+            Self { of_id: HashMap::with_capacity_and_hasher(32, RandomState::default()), next: Serial::ROOT };
         serials.of(root);
         serials
     }
@@ -39,7 +41,7 @@ impl<'r> Serials<'r> {
     /// Numbers rows in the order in which they were made, as the engine would have.
     pub fn number(&mut self, ids: impl Iterator<Item = &'r String>) {
         let mut ids: Vec<&str> = ids.map(String::as_str).collect();
-        ids.sort_by_key(|id| creation_order(id));
+        ids.sort_by_cached_key(|id| creation_order(id));
         for id in ids {
             self.of(id);
         }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use flowshift_engine::state::{Detail, DetailKind, Past, Variable};
 use flowshift_engine::value::Value;
+use foldhash::fast::RandomState;
 
 use super::serials::creation_order;
 use super::{Converter, find, value};
@@ -21,7 +22,7 @@ type Decoder = fn(&rows::Variable) -> Result<Value, ValueProblem>;
 impl<'r> Converter<'r> {
     pub(super) fn variables(&mut self) -> Result<(), Obstacle> {
         let rows = self.rows;
-        let mut names = HashSet::with_capacity(rows.variables.len());
+        let mut names = HashSet::with_capacity_and_hasher(rows.variables.len(), RandomState::default());
         for row in &rows.variables {
             match row.scope_type.as_deref() {
                 None => {}

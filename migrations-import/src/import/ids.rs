@@ -10,6 +10,7 @@ use flowshift_runtime::{Runtime, Snapshot};
 use crate::Error;
 use crate::note::Note;
 use crate::source::TreeRows;
+use crate::source::rows::Variable;
 
 /// The ids that a write can name. The gateway must know them all before the tree counts as held.
 pub fn writable(rows: &TreeRows) -> Vec<&str> {
@@ -18,16 +19,24 @@ pub fn writable(rows: &TreeRows) -> Vec<&str> {
     instances.chain(tasks).chain(rows.all_jobs().map(|row| &row.id)).map(String::as_str).collect()
 }
 
-/// The other ids that a path or a filter can name.
+/// The other ids that a path or a filter can name. The runtime files the remaining variables when the tree first changes.
 pub fn readable(rows: &TreeRows) -> Vec<&str> {
-    let variables = rows.variables.iter().chain(&rows.past_variables).map(|row| &row.id);
+    let variables = rows.variables.iter().chain(&rows.past_variables).filter(|row| may_have_data(row));
+    let variables = variables.map(|row| &row.id);
     let details = rows.details.iter().filter(|row| row.bytes.is_some()).map(|row| &row.id);
     let executions = rows.activities.iter().chain(&rows.past_activities).map(|row| &row.execution);
+    let executions = executions.filter(|id| rows.executions.binary_search_by(|row| row.id.cmp(id)).is_err());
     let subscriptions = rows.subscriptions.iter().map(|row| &row.id);
     let mut ids: Vec<_> = variables.chain(details).chain(executions).chain(subscriptions).map(String::as_str).collect();
     ids.sort_unstable();
     ids.dedup();
     ids
+}
+
+/// REST serves a variable by its id only if it cannot show the value.
+fn may_have_data(variable: &Variable) -> bool {
+    let kind = variable.kind.as_deref().unwrap_or("null");
+    !matches!(kind, "null" | "string" | "boolean" | "short" | "integer" | "long" | "double" | "date" | "bigdecimal")
 }
 
 /// Whether `rows` have no writable id that `filed` lacked.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use flowshift_engine::state::VariableKey;
-use flowshift_engine::value::{Quoted, Value};
+use flowshift_engine::value::{Json, Quoted, Value};
 use flowshift_engine::{Name, Serial, java};
 use flowshift_flowable::rest_value;
 use flowshift_flowable::upstream::escape;
@@ -108,6 +108,8 @@ impl<'a> Landing<'a, '_> {
         let (kind, json) = match (value, rest_value(value, self.dialect)) {
             (_, (Some("binary" | "serializable"), _)) => return None,
             (Value::Double(number), _) if !number.is_finite() => return None,
+            // REST reads any other JSON value as the plain string or number.
+            (Value::Json(json), _) if !matches!(json, Json::Array(_) | Json::Object(_)) => return None,
             // REST prints a date without its milliseconds, but reads them.
             (Value::Date(time), (kind, _)) => (kind, format!("\"{time}\"")),
             (_, shown) => shown,

@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use foldhash::fast::RandomState;
+
 use super::rows::{Activity, Attachment, Comment, Execution, Job, Link, PastInstance, Subscription, Task, Variable};
 use super::{Error, Reader, Root, Source, Table, TreeRows};
 
@@ -25,7 +27,7 @@ struct Batch<'s> {
     reader: Reader<'s>,
     trees: Vec<TreeRows>,
     /// The tree of each execution, instance and task.
-    homes: HashMap<String, usize>,
+    homes: HashMap<String, usize, RandomState>,
 }
 
 /// Ids of one kind of row.
@@ -48,12 +50,13 @@ pub(super) fn keys(ids: &[String]) -> Vec<&str> {
 /// Reads the rows whose column holds one of the keys, and files each under the tree that `$key` names.
 macro_rules! gather {
     ($batch:ident.$field:ident, $table:ident, $column:literal, $keys:expr, $row:ty, $key:ident) => {
-        for row in $batch.reader.by::<$row>(Table::$table, $column, $keys).await? {
+        let file = |row: $row| {
             let key = Option::<&String>::from(&row.$key);
             if let Some(&home) = key.and_then(|key| $batch.homes.get(key)) {
                 $batch.trees[home].$field.push(row);
             }
-        }
+        };
+        $batch.reader.each_by(Table::$table, $column, $keys, file).await?
     };
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use sqlx::{
     AssertSqlSafe, Column as _, ConnectOptions, Connection, Executor, MySql, MySqlPool, PgPool, Postgres, SqlSafeStr,
     SqlStr, Statement, Transaction,
@@ -132,7 +133,13 @@ pub enum Parameter<'a> {
 }
 
 impl Snapshot {
-    pub async fn fetch<R: Row>(&mut self, sql: &SqlStr, parameter: Parameter<'_>) -> sqlx::Result<Vec<R>> {
+    /// Hands over each row as it arrives.
+    pub async fn fetch<R: Row>(
+        &mut self,
+        sql: &SqlStr,
+        parameter: Parameter<'_>,
+        mut take: impl FnMut(R),
+    ) -> sqlx::Result<()> {
         match self {
             Self::Postgres(transaction) => {
                 let query = match parameter {
@@ -140,7 +147,10 @@ impl Snapshot {
                     Parameter::Key(key) => sqlx::query(sql.clone()).bind(key),
                     Parameter::Keys(keys) => sqlx::query(sql.clone()).bind(keys),
                 };
-                query.try_map(|row| R::read(&mut Cells::postgres(&row))).fetch_all(&mut **transaction).await
+                let mut rows = query.fetch(&mut **transaction);
+                while let Some(row) = rows.try_next().await? {
+                    take(R::read(&mut Cells::postgres(&row))?);
+                }
             }
             Self::MySql(transaction) => {
                 let queries = match parameter {
@@ -148,15 +158,15 @@ impl Snapshot {
                     Parameter::Key(key) => vec![sqlx::query(sql.clone()).bind(key)],
                     Parameter::Keys(keys) => keys.chunks(MYSQL_LIST).map(|keys| mysql_list(sql, keys)).collect(),
                 };
-                let mut rows = Vec::new();
                 for query in queries {
-                    rows.extend(
-                        query.try_map(|row| R::read(&mut Cells::mysql(&row))).fetch_all(&mut **transaction).await?,
-                    );
+                    let mut rows = query.fetch(&mut **transaction);
+                    while let Some(row) = rows.try_next().await? {
+                        take(R::read(&mut Cells::mysql(&row))?);
+                    }
                 }
-                Ok(rows)
             }
         }
+        Ok(())
     }
 }
 

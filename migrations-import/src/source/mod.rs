@@ -177,11 +177,22 @@ struct Reader<'s> {
 impl Reader<'_> {
     /// The rows whose `column` holds one of `keys`.
     async fn by<R: Row>(&mut self, table: Table, column: &str, keys: &[&str]) -> Result<Vec<R>, Error> {
+        let mut rows = Vec::new();
+        self.each_by(table, column, keys, |row| rows.push(row)).await.map(|()| rows)
+    }
+
+    async fn each_by<R: Row>(
+        &mut self,
+        table: Table,
+        column: &str,
+        keys: &[&str],
+        take: impl FnMut(R),
+    ) -> Result<(), Error> {
         let condition = match self.source.database.product() {
             Product::Postgres => format!("{column} = ANY($1)"),
             Product::MySql => format!("{column} IN (?)"),
         };
-        self.fetch(table, &condition, Parameter::Keys(keys)).await
+        self.each(table, &condition, Parameter::Keys(keys), take).await
     }
 
     async fn fetch<R: Row>(
@@ -190,12 +201,23 @@ impl Reader<'_> {
         condition: &str,
         parameter: Parameter<'_>,
     ) -> Result<Vec<R>, Error> {
+        let mut rows = Vec::new();
+        self.each(table, condition, parameter, |row| rows.push(row)).await.map(|()| rows)
+    }
+
+    async fn each<R: Row>(
+        &mut self,
+        table: Table,
+        condition: &str,
+        parameter: Parameter<'_>,
+        take: impl FnMut(R),
+    ) -> Result<(), Error> {
         let schema = &self.source.schema;
         let statement = self.source.statement(schema.select::<R>(table, condition));
         if matches!(parameter, Parameter::Keys([])) {
-            return Ok(Vec::new());
+            return Ok(());
         }
-        let rows = self.snapshot.fetch(&statement, parameter).await;
-        rows.map_err(|cause| Error::Table { name: schema.qualified(table), cause })
+        let fetched = self.snapshot.fetch(&statement, parameter, take).await;
+        fetched.map_err(|cause| Error::Table { name: schema.qualified(table), cause })
     }
 }

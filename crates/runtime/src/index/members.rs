@@ -62,7 +62,10 @@ impl<'a> Members<'a> {
     }
 
     pub fn instance(&mut self, serial: Serial, row: &Instance) {
-        self.historic_instance(serial, row);
+        match self.space {
+            Space::Live => self.historic_instance(serial, row),
+            Space::Frozen => self.starter(serial, row),
+        }
         let terms = [Term::Instances, Term::Definition(row.definition.clone())];
         for term in terms.into_iter().chain(row.business_key.clone().map(Term::BusinessKey)) {
             self.file(&term, serial, row.started);
@@ -71,11 +74,15 @@ impl<'a> Members<'a> {
 
     fn historic_instance(&mut self, serial: Serial, row: &Instance) {
         let terms = [Term::HistoricInstances, Term::HistoricDefinition(row.definition.clone())];
-        let (key, starter) = (row.business_key.clone(), row.start_user.clone());
-        for term in
-            terms.into_iter().chain(key.map(Term::HistoricBusinessKey)).chain(starter.map(Term::HistoricStarter))
-        {
+        for term in terms.into_iter().chain(row.business_key.clone().map(Term::HistoricBusinessKey)) {
             self.file(&term, serial, row.started);
+        }
+        self.starter(serial, row);
+    }
+
+    fn starter(&mut self, serial: Serial, row: &Instance) {
+        if let Some(user) = &row.start_user {
+            self.file(&Term::HistoricStarter(user.clone()), serial, row.started);
         }
     }
 
@@ -103,7 +110,7 @@ impl<'a> Members<'a> {
             }
         }
         self.lone_task(serial, row);
-        if row.suspended || row.parent.is_some() {
+        if self.space == Space::Live && (row.suspended || row.parent.is_some()) {
             self.file(&Term::UnusualTasks, serial, row.created);
         }
         if let Some(assignee) = &row.assignee {

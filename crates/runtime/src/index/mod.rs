@@ -86,6 +86,18 @@ impl Term {
         if space == Space::Frozen { &orders[orders.len() - 1..] } else { orders }
     }
 
+    /// Where frozen copies have this term's rows. They never change, so a running instance is not filed as a historic
+    /// one too; and nearly all of their tasks are suspended.
+    fn among_frozen(&self) -> Vec<Self> {
+        match self {
+            Self::UnusualTasks => vec![Self::Tasks],
+            Self::HistoricInstances => vec![Self::HistoricInstances, Self::Instances],
+            Self::HistoricDefinition(id) => vec![self.clone(), Self::Definition(id.clone())],
+            Self::HistoricBusinessKey(key) => vec![self.clone(), Self::BusinessKey(key.clone())],
+            _ => vec![self.clone()],
+        }
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self, Self::FinishedInstances | Self::FinishedAssignee(_))
     }

@@ -1,5 +1,6 @@
 //! Reads an index across tenants and partitions, as one sorted stream.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::{BTreeSet, BinaryHeap, VecDeque};
 use std::ops::Bound;
@@ -10,7 +11,7 @@ use flowshift_engine::{Name, RowId};
 use futures_util::future::{try_join, try_join_all};
 
 use super::{Filing, NOT_IN_TEXT, Order, Term, row_of, time_key};
-use crate::store::{Range, Shard, Store, StoreError};
+use crate::store::{Range, Shard, Space, Store, StoreError};
 use crate::{Error, Runtime};
 
 /// The most members read from one range at a time, which bounds a scan's memory.
@@ -85,8 +86,12 @@ impl Runtime {
         let is_meant =
             |tenant: &&Name| self.sees(tenant) && selection.tenant.as_ref().is_none_or(|only| only == *tenant);
         let mut ranges = Vec::new();
-        for (position, term) in selection.terms.iter().enumerate() {
-            let is_repeat = selection.terms[..position].contains(term);
+        let terms: Cow<[Term]> = match self.space() {
+            Space::Live => selection.terms.as_slice().into(),
+            Space::Frozen => selection.terms.iter().flat_map(Term::among_frozen).collect(),
+        };
+        for (position, term) in terms.iter().enumerate() {
+            let is_repeat = terms[..position].contains(term);
             if is_repeat || (filing == Filing::Shared && !matches!(term, Term::Candidate(_))) {
                 continue;
             }

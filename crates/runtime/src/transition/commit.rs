@@ -26,6 +26,9 @@ impl Runtime {
         let snapshot = Arc::make_mut(&mut shared);
         let head = Head { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None };
         let mut commit = codec::head_commit(place.clone(), &head, &snapshot.past, Sweep::Nothing);
+        if snapshot.is_packed {
+            Box::pin(self.file_variables(snapshot)).await?;
+        }
         codec::add_changes(&mut commit, snapshot);
         let IndexChange { remove, add, next_due } = IndexChange::of_uncommitted(snapshot);
         (commit.unindex, commit.index) = (remove, add);

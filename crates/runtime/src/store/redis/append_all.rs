@@ -1,4 +1,4 @@
-//! The script that hands over many trees of a shard. Their index members go in together and in order, which takes
+//! The script that hands over many trees of a shard. Their index members go in together and by term, which takes
 //! Redis half the time.
 
 use std::sync::LazyLock;
@@ -42,14 +42,14 @@ pub fn to_trees(transfers: &[Transfer]) -> Cmd {
         call.arg("HSET").arg(frozen).arg(copies.len() * 2).arg(copies);
     }
     for (shelf, key) in [(Shelf::Open, open), (Shelf::History, history)] {
-        let unindex = in_order(commits().flat_map(|commit| &commit.unindex), shelf);
-        write_members(&mut call, key, &unindex, &in_order(commits().flat_map(|commit| &commit.index), shelf));
+        let unindex = by_term(commits().flat_map(|commit| &commit.unindex), shelf);
+        write_members(&mut call, key, &unindex, &by_term(commits().flat_map(|commit| &commit.index), shelf));
     }
     call
 }
 
 fn in_order<'m>(members: impl Iterator<Item = &'m Member>, shelf: Shelf) -> Vec<&'m [u8]> {
     let mut members: Vec<_> = members.filter(|member| member.0 == shelf).map(|member| &*member.1).collect();
-    members.sort_unstable();
+    members.sort_by_cached_key(|member| member.first_chunk::<2>().copied());
     members
 }

@@ -142,7 +142,7 @@ impl Store for RedisStore {
             let Some(last) = transfers.last() else { return Ok(true) };
             let era = transfers.iter().filter_map(|transfer| transfer.commit.era).min();
             let is_stored = self.servers.write_in(era, &append_all::to_trees(transfers)).await? == Some(true);
-            if is_stored && !last.commit.entry.is_empty() {
+            if is_stored {
                 self.servers.continuity().remember(&last.commit);
             }
             Ok(is_stored)
