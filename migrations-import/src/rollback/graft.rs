@@ -105,7 +105,7 @@ impl Writer<'_> {
                 ("MultiInstanceRoot", &row.multi_instance_root),
             ],
         );
-        self.visit(serial, &execution);
+        self.visit(serial, node, &execution);
         if row.multi_instance_root && node.activity.multi_instance.as_ref().is_some_and(|it| !it.sequential) {
             self.counter(&execution, "nrOfActiveInstances", "active");
             self.counter(&execution, "nrOfCompletedInstances", "completed");
@@ -122,7 +122,7 @@ impl Writer<'_> {
     }
 
     /// Turns a stand-in's visit into one to the real element, or opens one.
-    fn visit(&mut self, serial: Serial, execution: &str) {
+    fn visit(&mut self, serial: Serial, node: &Node, execution: &str) {
         let Graft { before, after, .. } = &mut self.graft;
         let visits = format!("{ENGINE}.activityInstanceEntityManager");
         let (Some(id), Some(&(stand_in, element))) = (self.ground.ids.get(&serial), self.tokens.get(&serial)) else {
@@ -141,11 +141,13 @@ impl Writer<'_> {
                 "{visits}.syncUserTaskExecution({execution}, {execution}.currentFlowElement, {element}, {task})"
             ));
         } else {
-            before.run(format_args!("{visits}.recordActivityEnd({}, null)", find_execution(id)));
-            after.run(format_args!("{visits}.recordActivityStart({execution})"));
-            after.run(format_args!(
-                "{visits}.recordSubProcessInstanceStart({execution}, {execution}.subProcessInstance)"
-            ));
+            let execution = find_execution(id);
+            let recorded = format!("{ENGINE}.historyManager.findHistoricActivityInstance({execution}, true)");
+            for visit in [recorded, format!("{visits}.findUnfinishedActivityInstance({execution})")] {
+                let visit = before.keep("row", visit);
+                before.set(&visit, &[("ActivityId", &Text(&node.id))]);
+                node.name.iter().for_each(|name| before.set(&visit, &[("ActivityName", &Text(name))]));
+            }
         }
         // A migration passes over an execution that stands at no element.
         before.set(&find_execution(id), &[("CurrentFlowElement", &"null")]);

@@ -48,7 +48,7 @@ pub fn to_trees(transfers: &[Transfer]) -> Cmd {
     call
 }
 
-fn in_order<'m>(members: impl Iterator<Item = &'m Member>, shelf: Shelf) -> Vec<&'m [u8]> {
+fn by_term<'m>(members: impl Iterator<Item = &'m Member>, shelf: Shelf) -> Vec<&'m [u8]> {
     let mut members: Vec<_> = members.filter(|member| member.0 == shelf).map(|member| &*member.1).collect();
     members.sort_by_cached_key(|member| member.first_chunk::<2>().copied());
     members
