@@ -6,7 +6,7 @@ use std::time::Duration;
 use flowshift_engine::outside::{Answer, Call, HttpRequest, Outside, Request};
 use flowshift_engine::state::{Activity, Execution, Link, Party, Past, Row, Task, Variable};
 use flowshift_engine::{Error, Name};
-use flowshift_runtime::store::{Commit, Field, MemoryStore, Place, Range, Store, Stored};
+use flowshift_runtime::store::{Commit, Field, MemoryStore, Place, Range, Store, Stored, Transfer};
 use flowshift_runtime::{Runtime, Surroundings};
 
 #[derive(Clone, Copy)]
@@ -136,6 +136,8 @@ impl Store for FaultyStore {
     pass_on! {
         revision(place: &'a Place) -> u64;
         rows(place: &'a Place) -> Vec<Field>;
+        commit_all(transfers: &'a [Transfer]) -> bool;
+        frozen(place: &'a Place) -> Option<Vec<u8>>;
         journal(place: &'a Place, revision: u64) -> Vec<Vec<u8>>;
         members(ranges: &'a [Range], descending: bool, limit: usize) -> Vec<Vec<Vec<u8>>>;
         count(ranges: &'a [Range]) -> u64;
