@@ -1,10 +1,11 @@
 //! The client for the Flowable that the gateway stands in front of.
 
+mod pool;
 mod profile;
 mod repository;
+mod tls;
 mod zone;
 
-use std::error::Error as StdError;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,30 +14,22 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
-use http::uri::{Authority, PathAndQuery, Scheme};
+use http::uri::Scheme;
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, Uri};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
-use hyper_rustls::builderstates::WantsSchemes;
-use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
-use hyper_util::client::legacy::Client;
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use rustls::crypto::CryptoProvider;
-use rustls::{ClientConfig, RootCertStore};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use self::pool::{Pool, root_cause};
 pub use self::profile::ProfileSettings;
+pub use self::tls::crypto;
 use crate::{Request, Service};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// For the gateway's own calls. A proxied call waits as long as its client does.
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
-/// Below the 20 s after which Tomcat may close an idle connection, so that no request races the close.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
 const LARGEST_ANSWER: usize = 256 << 20;
 const PAGE: usize = 1000;
 
@@ -69,14 +62,13 @@ pub enum UpstreamError {
 /// Cheap to clone.
 #[derive(Clone)]
 pub struct Upstream {
-    client: Client<HttpsConnector<HttpConnector>, Body>,
+    pool: Arc<Pool>,
     target: Arc<Target>,
 }
 
 #[derive(Clone)]
 struct Target {
-    scheme: Scheme,
-    authority: Authority,
+    server: Uri,
     process_path: String,
     external_job_path: String,
     /// The headers that log the gateway's own account in.
@@ -100,14 +92,7 @@ impl Upstream {
     /// `url` is the base of the process API, and `login` the gateway's own `USER:PASSWORD`.
     pub fn new(url: &str, login: Option<&str>) -> Result<Self, UpstreamError> {
         let target = Target::parse(url, login)?;
-        let mut http = HttpConnector::new();
-        http.enforce_http(false);
-        http.set_nodelay(true);
-        http.set_connect_timeout(Some(CONNECT_TIMEOUT));
-        let connector = tls(&target.scheme)?.https_or_http().enable_http1().wrap_connector(http);
-        let mut client = Client::builder(TokioExecutor::new());
-        client.pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
-        Ok(Self { client: client.build(connector), target: target.into() })
+        Ok(Self { pool: Pool::new(target.server.clone())?.into(), target: target.into() })
     }
 
     /// For an external job API that is not `external-job-api` beside the process API.
@@ -126,16 +111,10 @@ impl Upstream {
 
     /// Sends a request whose URI is a whole path on Flowable's server, and streams both bodies.
     pub async fn forward(&self, mut request: http::Request<Body>) -> Result<Response<Incoming>, UpstreamError> {
-        let mut uri = std::mem::take(request.uri_mut()).into_parts();
-        (uri.scheme, uri.authority) = (Some(self.target.scheme.clone()), Some(self.target.authority.clone()));
-        uri.path_and_query.get_or_insert(PathAndQuery::from_static("/"));
-        *request.uri_mut() = Uri::from_parts(uri).expect("the URI has all three parts");
-        self.client.request(request).await.map_err(|error| match error.is_connect() {
-            true => {
-                UpstreamError::Unreachable { address: self.target.authority.to_string(), cause: root_cause(&error) }
-            }
-            false => UpstreamError::Interrupted(root_cause(&error)),
-        })
+        if request.uri().authority().is_some() {
+            *request.uri_mut() = request.uri().path_and_query().cloned().map(Uri::from).unwrap_or_default();
+        }
+        self.pool.send(request).await
     }
 
     /// Calls as the gateway's own account. Any status is an answer.
@@ -219,8 +198,7 @@ impl Target {
         };
         let uri: Uri = url.trim().parse().map_err(|error| bad(&format!("cannot be read ({error})")))?;
         let scheme = uri.scheme().filter(|scheme| [&Scheme::HTTP, &Scheme::HTTPS].contains(scheme));
-        let (scheme, authority) =
-            scheme.zip(uri.authority()).ok_or_else(|| bad("does not begin with http:// or https://"))?;
+        let authority = scheme.and(uri.authority()).ok_or_else(|| bad("does not begin with http:// or https://"))?;
         if authority.as_str().contains('@') {
             return Err(bad("holds a login, which belongs in FLOWSHIFT_UPSTREAM_AUTH"));
         }
@@ -243,36 +221,6 @@ impl Target {
         let process_path = uri.path().trim_end_matches('/').to_owned();
         let external_job_path =
             format!("{}/external-job-api", process_path.rsplit_once('/').map_or("", |(context, _)| context));
-        Ok(Self {
-            scheme: scheme.clone(),
-            authority: authority.clone(),
-            process_path,
-            external_job_path,
-            login: headers,
-        })
+        Ok(Self { server: uri.clone(), process_path, external_job_path, login: headers })
     }
-}
-
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but the SQL and Redis clients link it anyway")]
-pub fn crypto() -> Arc<CryptoProvider> {
-    Arc::new(rustls::crypto::ring::default_provider())
-}
-
-/// The system's roots are read only when they are needed, since a bare image may have none.
-fn tls(scheme: &Scheme) -> Result<HttpsConnectorBuilder<WantsSchemes>, UpstreamError> {
-    if *scheme == Scheme::HTTPS {
-        let builder = HttpsConnectorBuilder::new().with_provider_and_native_roots(crypto());
-        return builder
-            .map_err(|error| UpstreamError::BadSetting(format!("cannot load the system's TLS roots: {error}")));
-    }
-    let config = ClientConfig::builder_with_provider(crypto()).with_safe_default_protocol_versions();
-    let config = config
-        .expect("ring supports the default versions")
-        .with_root_certificates(RootCertStore::empty())
-        .with_no_client_auth();
-    Ok(HttpsConnectorBuilder::new().with_tls_config(config))
-}
-
-fn root_cause(error: &(dyn StdError + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
