@@ -1,6 +1,7 @@
 //! Measures flowshift beside its peers, in one run on one machine. `docs/benchmarks.md` has the method.
 
 mod engines;
+mod flow_api;
 mod load;
 mod measures;
 mod options;

@@ -2,6 +2,7 @@
 
 mod flows;
 mod footprint;
+mod growth;
 mod import;
 mod library;
 mod pass_through;
@@ -24,6 +25,8 @@ pub async fn run(bench: &Bench, measure: Measure) {
         Measure::Timer => flows::compare(bench, "Timer", Kind::Timer).await,
         Measure::ExternalWorker => flows::compare(bench, "External worker", Kind::ExternalWorker).await,
         Measure::Variables => flows::compare(bench, "100 variables", Kind::Variables).await,
+        Measure::FlowApi => flows::compare(bench, "Approval through /api/flow", Kind::FlowApi).await,
+        Measure::Growth => growth::compare(bench).await,
         Measure::Split => flows::through_gateway(bench, "Approval, routed 100% natively", 100).await,
         Measure::Shadow => flows::through_gateway(bench, "Approval on Flowable, shadowed", 0).await,
         Measure::StalledShadow => side_by_side::stalled_shadow(bench).await,

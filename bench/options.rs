@@ -61,6 +61,10 @@ pub enum Measure {
     ExternalWorker,
     /// The approval with 100 variables, read back once
     Variables,
+    /// The approval as a JSON flow through /api/flow, beside Flowable's
+    FlowApi,
+    /// A completion in instances of 10, 100 and 1,000 tasks
+    Growth,
     /// The approval, routed natively by a gateway that still has its upstream
     Split,
     /// The approval on Flowable, through a gateway that shadows it

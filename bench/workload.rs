@@ -6,10 +6,11 @@ use std::collections::HashSet;
 use flowshift_harness::{Client, Reply, eventually, models, unique};
 use serde::Deserialize;
 
+use crate::flow_api;
 use crate::load::{Extent, Sample, Session, Target, drive};
 use crate::options::Options;
 
-const COMPLETE: &str = r#"{"action":"complete"}"#;
+pub const COMPLETE: &str = r#"{"action":"complete"}"#;
 const CLAIM: &str = r#"{"action":"claim","assignee":"ann"}"#;
 const FOUR_VARIABLES: &str = concat!(
     r#"{"name":"employee","value":"ann"},{"name":"days","value":5},"#,
@@ -25,6 +26,7 @@ pub enum Kind {
     Timer,
     ExternalWorker,
     Variables,
+    FlowApi,
 }
 
 pub struct Workload {
@@ -61,7 +63,10 @@ pub fn parse<'a, T: Deserialize<'a>>(reply: &'a Reply) -> T {
 impl Workload {
     pub async fn deploy(kind: Kind, client: &Client, options: &Options) -> Self {
         let key = unique("bench");
-        client.deploy("bench.bpmn20.xml", model(kind, &key)).await.expect(201);
+        match kind {
+            Kind::FlowApi => client.post("/api/flow/define", model(kind, &key)).await.expect(201),
+            _ => client.deploy("bench.bpmn20.xml", model(kind, &key)).await.expect(201),
+        };
         let more: String = match kind {
             Kind::Variables => (4..100).map(|n| format!(r#",{{"name":"field{n}","value":"value {n}"}}"#)).collect(),
             _ => String::new(),
@@ -107,8 +112,9 @@ impl Workload {
     }
 
     async fn flow(&self, session: &Session) {
-        let instance = self.start(session).await;
+        let instance = if self.kind == Kind::FlowApi { String::new() } else { self.start(session).await };
         match self.kind {
+            Kind::FlowApi => flow_api::run(session, &self.key).await,
             Kind::Approval | Kind::Variables => {
                 if self.kind == Kind::Variables {
                     let reply = session.get(&format!("runtime/process-instances/{instance}/variables")).await;
@@ -184,6 +190,7 @@ fn model(kind: Kind, key: &str) -> String {
     };
     match kind {
         Kind::Approval | Kind::Variables => models::leave(key),
+        Kind::FlowApi => flow_api::definition(key),
         Kind::Parallel => models::expense(key),
         Kind::Inbox => line(&["review"], &format!(r#"<userTask id="review" flowable:candidateGroups="{key}"/>"#)),
         Kind::MultiInstance => line(

@@ -10,8 +10,8 @@ use crate::workload::{Kind, Workload};
 const FEW_CLIENTS: usize = 8;
 
 pub async fn compare(bench: &Bench, title: &str, kind: Kind) {
-    let options = &bench.options;
-    let peer = bench.on(Side::Peer, on_flowable(bench, options, kind)).await;
+    let (options, peers_kind) = (&bench.options, if kind == Kind::FlowApi { Kind::Approval } else { kind });
+    let peer = bench.on(Side::Peer, on_flowable(bench, options, peers_kind)).await;
     let ours = bench.on(Side::Flowshift, async {
         let native = Native::start().await;
         warm_and_measure(bench, &Workload::deploy(kind, &native.target.client, options).await, &native).await

@@ -12,14 +12,19 @@ use crate::workload::{Page, parse};
 /// Half of the tasks are assigned to one of this many users. The others are offered to one of as many groups.
 const INBOXES: usize = 50;
 
-/// Each query finds one inbox.
-const QUERIES: [(&str, &str); 6] = [
+/// A query finds one inbox, or all rows if it ends in the key of the definition.
+const QUERIES: [(&str, &str); 8] = [
     ("assignee", "runtime/tasks?assignee=user0"),
     ("candidate group", "runtime/tasks?candidateGroup=group0"),
     ("assignee, newest first", "runtime/tasks?assignee=user0&sort=createTime&order=desc"),
     ("candidate group, oldest first", "runtime/tasks?candidateGroup=group0&sort=createTime"),
     ("candidate group, with variables", "runtime/tasks?candidateGroup=group0&includeProcessVariables=true"),
     ("task history of an assignee", "history/historic-task-instances?taskAssignee=user0"),
+    ("tasks of a definition, newest first", "runtime/tasks?sort=createTime&order=desc&processDefinitionKey="),
+    (
+        "history of a definition, newest first",
+        "history/historic-process-instances?sort=startTime&order=desc&processDefinitionKey=",
+    ),
 ];
 
 /// The rows that the queries read, each with the columns that must differ in a copy.
@@ -43,17 +48,17 @@ pub async fn compare(bench: &Bench) {
         eprintln!("Copying Flowable's rows up to {large} tasks");
         peer.sql(&copy_rows(&TABLES, &key, large / small - 1)).await;
         peer.sql("VACUUM ANALYZE").await;
-        time_queries(bench, &peer.target.client, large).await
+        time_queries(bench, &peer.target.client, &key, large).await
     });
     let peer = peer.await;
     let ours = bench.on(Side::Flowshift, async {
         let native = Native::start().await;
         let (client, key) = (&native.target.client, deploy(&native.target.client).await);
         open_tasks(bench, client, &key, small).await;
-        let at_small = time_queries(bench, client, small).await;
+        let at_small = time_queries(bench, client, &key, small).await;
         eprintln!("Starting native instances up to {large} tasks");
         open_tasks(bench, client, &key, large - small).await;
-        (at_small, time_queries(bench, client, large).await)
+        (at_small, time_queries(bench, client, &key, large).await)
     });
     let (at_small, ours) = ours.await.unzip();
 
@@ -111,15 +116,19 @@ pub(super) fn copy_rows(tables: &[(&str, &[&str])], key: &str, copies: usize) ->
 }
 
 /// One client, so that the figure is a query's own time.
-async fn time_queries(bench: &Bench, client: &Client, tasks: usize) -> Vec<f64> {
+async fn time_queries(bench: &Bench, client: &Client, key: &str, tasks: usize) -> Vec<f64> {
     let mut medians = Vec::new();
     for (name, path) in QUERIES {
+        let (path, total) = match path.ends_with('=') {
+            true => (format!("{path}{key}"), tasks),
+            false => (path.to_owned(), tasks / (2 * INBOXES)),
+        };
         let run = async |time| {
             let session = Session::new(client);
             let query = async |_| {
-                let reply = session.get(path).await;
-                let (page, inbox) = (parse::<Page>(&reply), tasks / (2 * INBOXES));
-                assert_eq!((page.total, page.data.len()), (inbox, inbox.min(10)), "{name}");
+                let reply = session.get(&path).await;
+                let page = parse::<Page>(&reply);
+                assert_eq!((page.total, page.data.len()), (total, total.min(10)), "{name}");
             };
             drive(1, Extent::Time(time), query).await;
             session.milliseconds(0.5)
