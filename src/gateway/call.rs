@@ -135,6 +135,9 @@ impl<'a> Call<'a> {
 
 /// How much of `path` spells `base`. A servlet container decodes escapes before it looks for the servlet.
 fn base_length(path: &str, base: &str) -> Option<usize> {
+    if path.strip_prefix(base).is_some_and(|rest| rest.starts_with('/')) {
+        return Some(base.len());
+    }
     let mut segments = path.split('/');
     let mut length = 0;
     for wanted in base.split('/') {

@@ -36,8 +36,23 @@ pub enum Unrouted {
     OddSpelling,
 }
 
-static TEMPLATES: LazyLock<Vec<(Vec<&str>, &Endpoint)>> =
-    LazyLock::new(|| ENDPOINTS.iter().map(|endpoint| (endpoint.template.split('/').collect(), endpoint)).collect());
+/// An endpoint with the segments of its template.
+type Template = (Vec<&'static str>, &'static Endpoint);
+type Group = ((Service, &'static str), Vec<Template>);
+
+/// By service and first segment, which is never a placeholder.
+static TEMPLATES: LazyLock<Vec<Group>> = LazyLock::new(|| {
+    let mut groups: Vec<Group> = Vec::new();
+    for endpoint in ENDPOINTS {
+        let parts: Vec<&str> = endpoint.template.split('/').collect();
+        let key = (endpoint.service(), parts[0]);
+        match groups.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, group)) => group.push((parts, endpoint)),
+            None => groups.push((key, vec![(parts, endpoint)])),
+        }
+    }
+    groups
+});
 
 impl Route {
     /// `path` lies below the service's base and is still percent-encoded.
@@ -45,9 +60,9 @@ impl Route {
         let method = if method == Method::HEAD { &Method::GET } else { method };
         let segments = segments(path)?;
         let mut unrouted = Unrouted::UnknownPath;
-        for endpoint in endpoints_at(service, &segments) {
+        for (parts, endpoint) in templates_at(service, &segments) {
             if endpoint.methods().any(|allowed| allowed == *method) {
-                let arguments = arguments(endpoint, segments.iter().map(|segment| &**segment));
+                let arguments = arguments(parts, segments.iter().map(|segment| &**segment));
                 return Ok(Self { endpoint, method: method.clone(), arguments, trailing_slash: path.ends_with('/') });
             }
             unrouted = Unrouted::WrongMethod;
@@ -71,13 +86,19 @@ impl Route {
 
 /// Whether Spring Security's `StrictHttpFirewall` refuses a path. It may be a whole path, base included.
 pub fn is_oddly_spelled(path: &str) -> bool {
-    let refused_escapes = ["2f", "2e", "3b", "25", "5c", "00", "0a", "0d"];
-    let is_refused =
-        |rest: &str| rest.get(..2).is_some_and(|hex| refused_escapes.iter().any(|e| e.eq_ignore_ascii_case(hex)));
-    path.contains("//")
-        || path.bytes().any(|byte| byte == b';' || byte == b'\\' || byte.is_ascii_control())
-        || path.split('/').any(|segment| segment == "." || segment == "..")
-        || path.split('%').skip(1).any(is_refused)
+    const REFUSED_ESCAPES: [&[u8]; 8] = [b"2f", b"2e", b"3b", b"25", b"5c", b"00", b"0a", b"0d"];
+    let path = path.as_bytes();
+    path.iter().enumerate().any(|(at, byte)| match byte {
+        b'/' => path.get(at + 1) == Some(&b'/'),
+        b'.' if at == 0 || path[at - 1] == b'/' => {
+            matches!(path[at + 1..], [] | [b'.'] | [b'/', ..] | [b'.', b'/', ..])
+        }
+        b'%' => {
+            path.get(at + 1..at + 3).is_some_and(|hex| REFUSED_ESCAPES.iter().any(|it| it.eq_ignore_ascii_case(hex)))
+        }
+        b';' | b'\\' => true,
+        byte => byte.is_ascii_control(),
+    })
 }
 
 fn segments(path: &str) -> Result<Vec<Cow<'_, str>>, Unrouted> {
@@ -85,22 +106,24 @@ fn segments(path: &str) -> Result<Vec<Cow<'_, str>>, Unrouted> {
         return Err(Unrouted::OddSpelling);
     }
     let segments = path.trim_matches('/').split('/');
+    if !path.contains('%') {
+        return Ok(segments.map(Cow::Borrowed).collect());
+    }
     segments.map(|segment| percent_decode_str(segment).decode_utf8().map_err(|_| Unrouted::OddSpelling)).collect()
 }
 
-fn endpoints_at(service: Service, segments: &[Cow<'_, str>]) -> impl Iterator<Item = &'static Endpoint> {
+fn templates_at(service: Service, segments: &[Cow<'_, str>]) -> impl Iterator<Item = &'static Template> {
     let fits = move |template: &[&str]| {
         (template.len() == segments.len() || template.len() < segments.len() && template.last() == Some(&"**"))
             && template.iter().zip(segments).all(|(part, segment)| part == segment || part.starts_with(['{', '*']))
     };
-    let found = TEMPLATES.iter().filter(move |(template, endpoint)| fits(template) && endpoint.service() == service);
-    found.map(|(_, endpoint)| *endpoint)
+    let group = TEMPLATES.iter().find(|(key, _)| *key == (service, &*segments[0]));
+    group.into_iter().flat_map(|(_, group)| group).filter(move |(template, _)| fits(template))
 }
 
-fn arguments<'a>(endpoint: &Endpoint, mut segments: impl Iterator<Item = &'a str>) -> Vec<String> {
-    let parts = endpoint.template.split('/');
-    parts
-        .filter_map(|part| match part {
+fn arguments<'a>(parts: &[&str], mut segments: impl Iterator<Item = &'a str>) -> Vec<String> {
+    (parts.iter())
+        .filter_map(|part| match *part {
             "**" => Some(segments.by_ref().collect::<Vec<_>>().join("/")),
             _ => segments.next().filter(|_| part.starts_with('{')).map(str::to_owned),
         })
