@@ -19,23 +19,35 @@ const REPLICA_TIMEOUT_MILLIS: u64 = 2000;
 const REPLICA_GRACE: Duration = Duration::from_secs(45);
 
 /// Between two syncs of its log Redis reads only about 16 KB from each connection, which is a dozen commits.
-/// Writes therefore fill several connections in turn, so that one sync covers all that are waiting.
+/// A backlog of writes therefore spills onto further connections, so that one sync covers all of it.
 const LANES: usize = 4;
-/// Arguments alone, without the protocol's framing.
-const BYTES_A_TURN: usize = 12_000;
+/// The arguments of the writes that are being synced, and of those that Redis will read next.
+const BYTES_A_LANE: usize = 32_000;
 
 pub struct Link {
     lanes: Vec<Lane>,
-    written: AtomicUsize,
     pub is_clustered: bool,
 }
 
 pub struct Lane {
     connection: MultiplexedConnection,
+    unanswered_bytes: AtomicUsize,
     /// How many `WAIT`s have begun.
     waits_begun: AtomicU64,
     /// The number of the last `WAIT` that has ended, and whether a replica answered it. Locked during one.
     last_wait: tokio::sync::Mutex<(u64, bool)>,
+}
+
+/// A write's room on a lane, until it is dropped.
+pub struct Booking<'a> {
+    pub lane: &'a Lane,
+    bytes: usize,
+}
+
+impl Drop for Booking<'_> {
+    fn drop(&mut self) {
+        self.lane.unanswered_bytes.fetch_sub(self.bytes, Relaxed);
+    }
 }
 
 /// What is known of a primary's replicas. It outlives a link.
@@ -73,7 +85,7 @@ impl Link {
         if info.text("role") == Some("slave") && !is_clustered {
             return Err(StoreError::Unavailable(format!("{address} is a replica, not the primary")));
         }
-        Ok((Self { lanes, written: 0.into(), is_clustered }, info))
+        Ok((Self { lanes, is_clustered }, info))
     }
 
     /// Reads share one lane, so they run in the order in which they were sent.
@@ -81,9 +93,12 @@ impl Link {
         &self.lanes[0]
     }
 
-    pub fn writer(&self, command: &Cmd) -> &Lane {
+    pub fn book(&self, command: &Cmd) -> Booking<'_> {
         let bytes = command.args_iter().map(|word| if let Arg::Simple(word) = word { word.len() } else { 0 }).sum();
-        &self.lanes[self.written.fetch_add(bytes, Relaxed) / BYTES_A_TURN % LANES]
+        let turns = |lane: &&Lane| lane.unanswered_bytes.load(Relaxed) / BYTES_A_LANE;
+        let lane = self.lanes.iter().min_by_key(turns).expect("there are lanes");
+        lane.unanswered_bytes.fetch_add(bytes, Relaxed);
+        Booking { lane, bytes }
     }
 
     pub fn connection(&self) -> MultiplexedConnection {
@@ -97,7 +112,7 @@ impl Link {
 
 impl Lane {
     fn new(connection: MultiplexedConnection) -> Self {
-        Self { connection, waits_begun: 0.into(), last_wait: Default::default() }
+        Self { connection, unanswered_bytes: 0.into(), waits_begun: 0.into(), last_wait: Default::default() }
     }
 
     pub fn connection(&self) -> MultiplexedConnection {

@@ -132,7 +132,8 @@ impl Servers {
                     return if maybe_ran { Err(unknown()) } else { Ok(None) };
                 }
                 Ok((link, awaits_replica)) => {
-                    let lane = link.writer(command);
+                    let booking = link.book(command);
+                    let lane = booking.lane;
                     match send(lane, command, target.is_asked).await {
                         Ok(_) if awaits_replica && !is_replicated(lane, command, &target, maybe_ran).await => {
                             return Err(StoreError::Unconfirmed("no replica answered in time".into()));
