@@ -1,7 +1,10 @@
 //! Checks that a store agrees with itself, while it is in use or not.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
+use std::hash::{BuildHasher, RandomState};
 use std::ops::Bound::{Excluded, Included, Unbounded};
+
+use futures_util::future::{join_all, try_join_all};
 
 use crate::index::{row_of, whole_tree_members};
 use crate::store::{Member, Place, Range, Shard, Shelf, Space, StoreError};
@@ -51,37 +54,53 @@ impl Runtime {
         }
     }
 
-    /// Reports each entry of the open indexes that leads to no row.
+    /// Reports each index entry that leads to no row.
     pub async fn audit_indexes(&self, mut report: impl FnMut(String)) -> Result<(), Error> {
         for tenant in self.refresh().await?.tenants() {
             for partition in 0..self.store().partitions() {
-                let shard = Shard { tenant: tenant.clone(), partition };
-                let mut range = Range { shard: shard.clone(), shelf: Shelf::Open, from: Unbounded, to: Unbounded };
-                loop {
-                    let members = self.store().members(std::slice::from_ref(&range), false, BATCH).await?.concat();
-                    let Some(last) = members.last().cloned() else { break };
-                    let checks = members.into_iter().map(|member| self.stray(&shard, (Shelf::Open, member)));
-                    futures_util::future::try_join_all(checks).await?.into_iter().flatten().for_each(&mut report);
-                    range.from = Excluded(last);
-                }
+                self.audit_shard(&Shard { tenant: tenant.clone(), partition }, &mut report).await?;
             }
         }
         Ok(())
     }
 
-    async fn stray(&self, shard: &Shard, member: Member) -> Result<Option<String>, Error> {
-        let row = row_of(&member.1);
-        let space = if member.1[0] & 1 == Space::Frozen as u8 { Space::Frozen } else { Space::Live };
-        let place = Place { shard: shard.clone(), space, tree: row.tree };
+    /// A tree's entries lie all over the indexes. So that it is read once, the hashes of all of them are kept.
+    async fn audit_shard(&self, shard: &Shard, report: &mut impl FnMut(String)) -> Result<(), Error> {
+        let (hasher, mut due) = (RandomState::new(), HashSet::new());
+        for shelf in [Shelf::Open, Shelf::History] {
+            let mut range = Range { shard: shard.clone(), shelf, from: Unbounded, to: Unbounded };
+            loop {
+                let members = self.store().members(std::slice::from_ref(&range), false, BATCH).await?.concat();
+                let Some(last) = members.last().cloned() else { break };
+                range.from = Excluded(last);
+                let mut unknown: Vec<Member> = members.into_iter().map(|member| (shelf, member)).collect();
+                unknown.retain(|member| !due.contains(&hasher.hash_one(member)));
+                let places: HashSet<_> = unknown.iter().map(|member| place_of(shard, member)).collect();
+                for (_, members) in join_all(places.iter().map(|place| self.members_due(place))).await.iter().flatten()
+                {
+                    due.extend(members.iter().map(|member| hasher.hash_one(member)));
+                }
+                unknown.retain(|member| !due.contains(&hasher.hash_one(member)));
+                let strays = try_join_all(unknown.iter().map(|member| self.stray(shard, member))).await?;
+                strays.into_iter().flatten().for_each(&mut *report);
+            }
+        }
+        Ok(())
+    }
+
+    async fn stray(&self, shard: &Shard, member: &Member) -> Result<Option<String>, Error> {
+        let place = place_of(shard, member);
         loop {
-            let Ok(snapshot) = self.load(&place).await else { return Ok(None) };
-            if whole_tree_members(&snapshot, &[], space).contains(&member)
-                || self.store().count(&[exactly(shard, &member)]).await? == 0
-            {
+            let (snapshot, due) = match self.members_due(&place).await {
+                // The tree's own audit reports its damage.
+                Err(Error::Store(StoreError::Unusable(_))) => return Ok(None),
+                due => due?,
+            };
+            if due.contains(member) || self.store().count(&[exactly(shard, member)]).await? == 0 {
                 return Ok(None);
             }
             if self.load(&place).await?.revision == snapshot.revision {
-                return Ok(Some(format!("{}: an index lists {row}, which is not there", row.tree)));
+                return Ok(Some(format!("{}: an index lists {}, which is not there", place.tree, row_of(&member.1))));
             }
         }
     }
@@ -97,4 +116,9 @@ impl Runtime {
 
 fn exactly(shard: &Shard, (shelf, member): &Member) -> Range {
     Range { shard: shard.clone(), shelf: *shelf, from: Included(member.clone()), to: Included(member.clone()) }
+}
+
+fn place_of(shard: &Shard, (_, member): &Member) -> Place {
+    let space = if member[0] & 1 == Space::Frozen as u8 { Space::Frozen } else { Space::Live };
+    Place { shard: shard.clone(), space, tree: row_of(member).tree }
 }

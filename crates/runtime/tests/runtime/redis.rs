@@ -10,7 +10,9 @@ use flowshift_runtime::{Runtime, Surroundings};
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy};
 use tokio::net::{TcpListener, TcpStream};
 
+use crate::fixture::Replicas;
 use crate::store::{commit, place};
+use crate::transitions::two_tasks;
 
 pub async fn open(url: &str) -> Arc<dyn Store> {
     Arc::new(RedisStore::open(url, Durability::Strict, None).await.unwrap())
@@ -105,6 +107,25 @@ async fn a_tree_that_another_process_erased_is_not_taken_for_a_loss() {
     assert_eq!(theirs.commit(&erasure).await, Ok(true));
     redis.restart().await;
     assert_eq!(ours.revision(&place()).await, Ok(0));
+}
+
+#[tokio::test]
+async fn an_audit_finds_what_either_index_lists_of_a_tree_that_is_gone() {
+    let redis = Redis::start().await;
+    let replicas = Replicas::on(open(&redis.url()).await).await;
+    let definition = replicas.deploy("audited", &two_tasks()).await;
+    let lost = replicas.start(&definition).await;
+    let mut entries = 0;
+    for index in ["flow:*:open", "flow:*:history"] {
+        entries += redis.cli(&["ZCARD", &redis.cli(&["KEYS", index]).await]).await.parse::<usize>().unwrap();
+    }
+    replicas.start(&definition).await;
+    for key in redis.cli(&["KEYS", &format!("*{lost}")]).await.lines() {
+        redis.cli(&["DEL", key]).await;
+    }
+    let mut faults = Vec::new();
+    replicas.both[0].audit_indexes(|fault| faults.push(fault)).await.unwrap();
+    assert!(faults.len() == entries && faults.iter().all(|fault| fault.starts_with(&lost.to_string())), "{faults:?}");
 }
 
 /// The URL of a relay that hangs up in place of one reply, when told to.
