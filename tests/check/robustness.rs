@@ -27,7 +27,9 @@ fn damaged_bytes_give_findings_on_lines_that_exist() {
 fn files_past_a_limit_are_refused_by_name() {
     let deep = around("p", &format!("{}{}", "<subProcess>".repeat(50_000), "</subProcess>".repeat(50_000)));
     let large = around("p", &format!("<!--{}-->", " ".repeat(Limits::default().model_bytes)));
-    for xml in [deep, large] {
+    let attributes: String = (0..200_000).map(|number| format!("a{number} = '>' ")).collect();
+    let prefixes: String = (0..300).map(|number| format!("<task xmlns:a{number}=\"b\"/>")).collect();
+    for xml in [deep, large, around("p", &format!("<task {attributes}/>")), around("p", &prefixes)] {
         assert_eq!(all_findings(&read(xml)).iter().map(|finding| finding.code).collect::<Vec<_>>(), [Code::OverLimit]);
     }
 }

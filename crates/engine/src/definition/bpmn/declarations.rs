@@ -8,7 +8,9 @@ use crate::Name;
 use crate::definition::{Code, Findings, SignalScope};
 
 pub struct Declarations<'x> {
-    pub root: Tag<'x>,
+    root: Tag<'x>,
+    /// Those of all processes.
+    pub event_listeners: Vec<Tag<'x>>,
     pub category: Option<&'x str>,
     pub has_diagram: bool,
     /// Names by id.
@@ -27,8 +29,10 @@ impl<'x> Declarations<'x> {
         }
         let category = category.map(|text| text.value);
         let mut diagrams = root.elements().filter(|tag| tag.name() == "BPMNDiagram");
+        let processes = root.elements().filter(|tag| tag.name() == "process");
         Self {
             root,
+            event_listeners: processes.flat_map(|process| process.extensions("eventListener")).collect(),
             category,
             has_diagram: diagrams.any(|tag| tag.node.descendants().any(|node| node.tag_name().name() == "BPMNShape")),
             messages: messages(root, category.unwrap_or_default(), findings),

@@ -4,6 +4,7 @@
 //! turns the rest into blockers. So a construct can be called native only if some code here has read it.
 
 mod calls;
+mod crowding;
 mod data;
 mod declarations;
 mod events;
@@ -52,6 +53,13 @@ pub fn read_within(bytes: &[u8], dialect: Dialect, bound: &dyn Bound, limits: Li
         let line = source.line(text.find(char::REPLACEMENT_CHARACTER).unwrap_or(0));
         let message = "this text is not UTF-8, and Flowable garbles it whatever the file declares: save it as UTF-8";
         findings.add(Code::NotUtf8, Place::line(line), message);
+    }
+    if limits != Limits::CEILINGS
+        && let Some(offset) = crowding::first_crowded_tag(&text)
+    {
+        let message = format!("there are more than {} attributes on a tag, or prefixes in the file", crowding::MOST);
+        findings.add(Code::OverLimit, Place::line(source.line(offset)), message);
+        return Model::new(Vec::new(), findings);
     }
     let processes = match Document::parse(&text) {
         Ok(document) => {

@@ -8,8 +8,7 @@ use crate::definition::{Code, EngineEvent, EntityKind, EventListener, Handler, P
 impl<'x> Reader<'x, '_> {
     /// Flowable registers a listener with the whole file, so it hears the other processes there too.
     pub fn event_listeners(&mut self) -> Vec<EventListener> {
-        let processes = self.declarations.root.elements().filter(|tag| tag.name() == "process");
-        let tags = processes.flat_map(|process| process.extensions("eventListener"));
+        let tags = self.declarations.event_listeners.iter().copied();
         tags.filter_map(|tag| self.event_listener(tag).or_else(|| dismissed(tag))).collect()
     }
 
