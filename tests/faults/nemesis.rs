@@ -111,7 +111,7 @@ impl Servers {
 
         self.replica.process().signal("STOP");
         self.primary.cli(&["CLIENT", "KILL", "TYPE", "replica"]).await;
-        sleep(length).await;
+        sleep(length.max(Duration::from_millis(300))).await;
         self.primary.kill();
         self.replica.process().signal("CONT");
         self.sentinel.promote(&self.replica).await;
