@@ -130,7 +130,7 @@ fn traffic(input: &[u8]) {
     let Ok(inputs) = Inputs::open(&[file.path().to_owned()]) else { return };
     let mut models = Models::default();
     models.add("leave".into(), Trial { label: "leave".into(), xml: seeds::LEAVE.into() }).unwrap();
-    if let Err(error) = replay(&inputs, &models, Vec::new(), &Filter::default()) {
+    if let Err(error) = replay(&inputs, &models, models.catalog(Vec::new()), &Filter::default()) {
         assert!(!error.to_string().contains("broke off"), "a worker panicked");
     }
 }
