@@ -91,7 +91,7 @@ fn for_each_person(tag: &str, id: &str, attributes: &str, sequential: bool, cont
 
 /// A multi-instance sub-process with a join, and in each iteration a timer of its own.
 fn rounds(sequential: bool) -> String {
-    let inside = join() + &reminder("a", "timeDate", "204${loopCounter}-01-02T03:04:05Z");
+    let inside = join() + &reminder("a", "timeDate", "203${loopCounter}-01-02T03:04:05Z");
     let inside = inside.replace(r#"name=""#, r#"name="${who} "#);
     let round = for_each_person("subProcess", "round", "", sequential, &inside);
     [r#"<startEvent id="begin"/>"#, &round, &user_tasks(&["last"]), &chain(&["begin", "round", "last"])].concat()
