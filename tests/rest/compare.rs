@@ -12,8 +12,8 @@ use crate::pair::Sent;
 
 pub struct Answer {
     pub status: u16,
-    content_type: Option<String>,
     pub disposition: Option<http::HeaderValue>,
+    pub content_type: Option<String>,
     pub body: Bytes,
 }
 

@@ -55,7 +55,6 @@ async fn paths_and_parameters(pair: &mut Pair) {
     }
     pair.refused(Sent::new("GET", "runtime/tasks?processInstanceIdWithChildren=1"), "processInstanceIdWithChildren")
         .await;
-    pair.refused(Sent::new("GET", &format!("runtime/process-instances/{instance}/diagram")), "diagram").await;
 }
 
 async fn bad_bodies(pair: &mut Pair) {

@@ -20,6 +20,7 @@ macro_rules! on_both_versions {
 }
 
 mod compare;
+mod diagrams;
 mod docs;
 mod filters;
 mod garbage;

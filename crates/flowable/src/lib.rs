@@ -2,6 +2,7 @@
 
 mod api;
 pub mod archive;
+pub mod diagram;
 mod error;
 pub mod list;
 mod request;

@@ -7,7 +7,7 @@ use flowshift_runtime::Signal;
 use flowshift_runtime::query::View;
 use http::StatusCode;
 
-use super::call::{empty, no_content, ok};
+use super::call::{Stored, empty, no_content, ok};
 use super::render::Style;
 use super::{Answer, Call};
 use crate::List;
@@ -125,11 +125,16 @@ pub async fn evaluate_conditions(call: &Call<'_>) -> Answer {
 /// `FindActiveActivityIdsCmd`.
 pub async fn active_activities(call: &Call<'_>) -> Answer {
     let found = call.stored(List::Executions).await?;
+    ok(|out| out.array(active_elements(&found), |out, element| out.text(element)))
+}
+
+/// `FindActiveActivityIdsCmd`.
+pub fn active_elements(found: &Stored) -> Vec<&Name> {
     let executions = &found.view().tree.executions;
     let (mut elements, mut unvisited) = (Vec::new(), vec![found.serial]);
     while let Some(serial) = unvisited.pop() {
         elements.extend(executions.get(serial).filter(|execution| execution.active).and_then(|it| it.element.as_ref()));
         unvisited.extend(executions.find(ExecutionKey::Parent(serial)).rev().map(|(child, _)| child));
     }
-    ok(|out| out.array(elements, |out, element| out.text(element)))
+    elements
 }

@@ -5,6 +5,7 @@ mod call;
 mod comments;
 mod definitions;
 mod deployments;
+mod diagrams;
 mod executions;
 mod external_jobs;
 mod forms;
@@ -121,6 +122,7 @@ fn dispatch<'a>(call: &'a Call<'a>, route: &'a Route) -> BoxFuture<'a, Answer> {
         (EvaluateConditions, _) => executions::evaluate_conditions(call).boxed(),
         (Migrate, _) if holder == Instances => migration::of_instance(call).boxed(),
         (Migrate, _) => migration::of_definition(call).boxed(),
+        (InstanceDiagram, _) => diagrams::of_instance(call).boxed(),
         (ChangeState, _) => executions::change_state(call, holder).boxed(),
 
         (Collection(Tasks), POST) => tasks::create(call).boxed(),
@@ -173,6 +175,7 @@ fn dispatch<'a>(call: &'a Call<'a>, route: &'a Route) -> BoxFuture<'a, Answer> {
         (FileData, _) => deployments::file_data(call).boxed(),
         (Item(Definitions), _) => definitions::update(call).boxed(),
         (DefinitionFile, _) => definitions::file(call).boxed(),
+        (DefinitionImage, _) => diagrams::of_definition(call).boxed(),
         (Starters, _) => definitions::starters(call).boxed(),
         (Engine, _) => definitions::engine(call).boxed(),
 

@@ -25,8 +25,8 @@ pub fn promises_json(route: &Route) -> bool {
         Item(List::Jobs | List::TimerJobs | List::DeadLetterJobs) | HistoryJob => is_read,
         Collection(List::Executions | List::DeadLetterJobs) => is_read,
         RowData(_) | Stacktrace(_) | HistoricVariableData | AttachmentContent | FileData | DefinitionFile => false,
-        BulkDelete | BulkErase | Signals | VariableAsync | Missing(_) => false,
-        _ => !["/diagram", "/image"].iter().any(|picture| route.template().ends_with(picture)),
+        BulkDelete | BulkErase | Signals | VariableAsync | InstanceDiagram | DefinitionImage | Missing(_) => false,
+        _ => true,
     }
 }
 

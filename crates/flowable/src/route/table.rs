@@ -57,6 +57,8 @@ pub enum Resource {
     Files,
     FileData,
     DefinitionFile,
+    DefinitionImage,
+    InstanceDiagram,
     Starters,
     Engine,
     Members,
@@ -136,7 +138,6 @@ const fn at(template: &'static str, letters: &'static str, resource: Resource) -
 
 const BATCHES: &str = "batches";
 const DECISIONS: &str = "decision tables";
-const DIAGRAMS: &str = "diagrams";
 const FORM_ENGINE: &str = "the form engine";
 const MODELER: &str = "the modeler's drafts";
 const TABLES: &str = "SQL tables";
@@ -170,7 +171,7 @@ pub static ENDPOINTS: &[Endpoint] = &[
     at("runtime/process-instances/{id}/variables-async", "PU", VariablesAsync).since(Dialect::V7),
     at("runtime/process-instances/{id}/variables-async/{name}", "U", VariableAsync).since(Dialect::V7),
     at("runtime/process-instances/{id}/change-state", "P", ChangeState),
-    at("runtime/process-instances/{id}/diagram", "G", Missing(DIAGRAMS)),
+    at("runtime/process-instances/{id}/diagram", "G", InstanceDiagram),
     at("runtime/process-instances/{id}/evaluate-conditions", "P", EvaluateConditions),
     at("runtime/process-instances/{id}/inject", "P", Missing("changes to a running model")),
     at("runtime/process-instances/{id}/migrate", "P", Migrate),
@@ -230,7 +231,7 @@ pub static ENDPOINTS: &[Endpoint] = &[
     at("repository/process-definitions/{id}", "GU", Item(List::Definitions)),
     at("repository/process-definitions/{id}/resourcedata", "G", DefinitionFile),
     at("repository/process-definitions/{id}/model", "G", Missing("Flowable's Java object model")),
-    at("repository/process-definitions/{id}/image", "G", Missing(DIAGRAMS)),
+    at("repository/process-definitions/{id}/image", "G", DefinitionImage),
     at("repository/process-definitions/{id}/start-form", "G", Missing(FORM_ENGINE)),
     at("repository/process-definitions/{id}/form-definitions", "G", Missing(FORM_ENGINE)),
     at("repository/process-definitions/{id}/decisions", "G", Missing(DECISIONS)),
