@@ -60,12 +60,16 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         tokio::time::sleep(POLL).await;
         report = args.admin.get("/report").await?;
     }
+    if args.output.html.is_some() {
+        report = args.admin.get("/report?diagrams=true").await?;
+    }
     args.output.deliver(&report, "Shadow report")
 }
 
 impl OutputArgs {
     pub fn deliver(&self, report: &Report, title: &str) -> anyhow::Result<Verdict> {
-        let text = if self.json { serde_json::to_string_pretty(report)? + "\n" } else { report.to_string() };
+        let json = || serde_json::to_string_pretty(&report.clone().without_diagrams());
+        let text = if self.json { json()? + "\n" } else { report.to_string() };
         super::print(|output| output.write_all(text.as_bytes()))?;
         let files = [
             self.html.as_ref().map(|path| (path, report.html(title))),

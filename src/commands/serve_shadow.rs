@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use axum::extract::State;
+use axum::extract::{Query, State};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use flowshift_engine::definition::Bound;
@@ -225,8 +225,23 @@ fn running(shadowing: Option<Shadowing>) -> Result<Shadowing, Failure> {
     shadowing.ok_or_else(|| Failure(StatusCode::NOT_FOUND, off.to_owned()))
 }
 
-async fn report(State(shadowing): State<Option<Shadowing>>) -> Result<Json<Report>, Failure> {
-    Ok(Json(running(shadowing)?.shadow.report().await?))
+#[derive(Deserialize)]
+struct Extras {
+    #[serde(default)]
+    diagrams: bool,
+}
+
+async fn report(
+    State(shadowing): State<Option<Shadowing>>,
+    Query(with): Query<Extras>,
+) -> Result<Json<Report>, Failure> {
+    let Shadowing { shadow, runtime, .. } = running(shadowing)?;
+    let mut report = shadow.report().await?;
+    if !with.diagrams {
+        return Ok(Json(report.without_diagrams()));
+    }
+    report.draw(&runtime).await?;
+    Ok(Json(report))
 }
 
 async fn decide(

@@ -11,6 +11,7 @@ mod confinement;
 mod directory;
 mod erasure;
 mod error;
+mod findings;
 pub mod flows;
 pub mod handover;
 pub mod index;

@@ -79,9 +79,8 @@ impl Runtime {
     ) -> Result<Vec<DefinitionRecord>, EngineError> {
         let mut records = Vec::new();
         let mut keys = BTreeSet::new();
-        let (dialect, limits) = (self.registry().profile().dialect, self.shared().surroundings.limits);
         for (name, bytes) in files.iter().filter(|(name, _)| is_model_file(name)) {
-            let model = definition::read_within(bytes, dialect, &*self.catalog().bound, limits);
+            let model = self.read_model(bytes);
             let rejections: Vec<_> = model.rejections().map(ToString::to_string).collect();
             if !rejections.is_empty() {
                 return Err(EngineError::Failed(format!("Errors while parsing {name}:\n{}", rejections.join("\n"))));

@@ -17,8 +17,8 @@ mod twin;
 
 pub use compare::{IgnoreRule, UnknownField};
 pub use evidence::{
-    Counts, Coverage, Divergence, Evidence, Example, Ledger, OutsideChange, Policy, Readiness, Reason, Tally, Verdict,
-    Witness, readiness,
+    Counts, Coverage, Divergence, Evidence, Example, Ledger, OutsideChange, Path, Paths, Policy, Readiness, Reason,
+    Tally, Verdict, Witness, readiness,
 };
 pub use flow::Flow;
 pub use live::{Counters, Outcomes, ProbeRate, RecordedSteps, Recorder, Settings, Shadow, Ticket};

@@ -44,6 +44,11 @@ impl Coverage {
         self.never_seen.extend(never_seen.into_iter().map(|element| format!("{prefix}{element}")));
     }
 
+    /// [`Self::never_seen`], without the ends of the sequence flows.
+    pub fn unseen_ids(&self) -> impl Iterator<Item = &str> {
+        self.never_seen.iter().filter_map(|entry| entry.split(" (").next())
+    }
+
     /// Rounded down, so that 100 means everything.
     pub fn percent(&self) -> u8 {
         (self.seen * 100).checked_div(self.total).unwrap_or(0) as u8

@@ -156,20 +156,21 @@ impl Ledger {
                 false if latest.contains(&definition.id) => Evidence::default(),
                 false => continue,
             };
-            let (readiness, coverage) = self.judge(definition, &evidence).await?;
-            let DefinitionRecord { id, key, version, tenant, .. } = DefinitionRecord::clone(definition);
-            reports.push(DefinitionReport {
-                id,
-                key,
-                version,
-                tenant,
-                trial: None,
-                readiness: Some(readiness),
-                coverage,
-                evidence,
-            });
+            reports.push(self.report_on(definition, evidence).await?);
         }
         Ok(reports)
+    }
+
+    /// A report on one version.
+    pub async fn report(&self, definition: &Arc<DefinitionRecord>) -> Result<DefinitionReport, Error> {
+        self.report_on(definition, self.evidence(&definition.id, &self.replicas().await?).await?).await
+    }
+
+    async fn report_on(&self, of: &Arc<DefinitionRecord>, evidence: Evidence) -> Result<DefinitionReport, Error> {
+        let (readiness, coverage) = self.judge(of, &evidence).await?;
+        let DefinitionRecord { id, key, version, tenant, .. } = DefinitionRecord::clone(of);
+        let (trial, diagram, readiness) = (None, None, Some(readiness));
+        Ok(DefinitionReport { id, key, version, tenant, trial, readiness, coverage, evidence, diagram })
     }
 
     async fn evidence(&self, definition: &str, replicas: &BTreeMap<String, Heartbeat>) -> Result<Evidence, Error> {

@@ -3,6 +3,7 @@
 
 mod coverage;
 mod ledger;
+mod paths;
 mod readiness;
 mod reason;
 mod witness;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use coverage::Coverage;
 pub(crate) use ledger::Heartbeat;
 pub use ledger::{Ledger, readiness};
+pub use paths::{Path, Paths};
 pub use readiness::{Policy, Readiness, Verdict};
 pub use reason::Reason;
 pub use witness::Witness;
@@ -92,6 +94,8 @@ pub struct Example {
     pub native: String,
     /// Both states as a unified diff: `-` is Flowable, `+` the native engine.
     pub diff: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub paths: Option<Paths>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -201,6 +205,7 @@ mod tests {
             flowable: "a".into(),
             native: "b".into(),
             diff: String::new(),
+            paths: None,
         };
         let divergence = Divergence { element: name(rng), field: "path".into(), count: 1, examples: vec![example] };
         let mut evidence =

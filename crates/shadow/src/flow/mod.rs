@@ -9,7 +9,7 @@ use flowshift_engine::time::Timestamp;
 
 use self::finding::Finding;
 use crate::compare::{Difference, first_difference, unified_diff};
-use crate::evidence::{Divergence, Evidence, Example, OutsideChange, Reason};
+use crate::evidence::{Divergence, Evidence, Example, OutsideChange, Paths, Reason};
 use crate::model::{Catalog, Model};
 use crate::step::{Doubt, Snapshot, Step, Subject};
 use crate::text::shorten;
@@ -254,21 +254,18 @@ impl Flow {
         evidence: &mut Evidence,
     ) {
         let Difference { element, field, flowable, native: instead, .. } = finding.difference;
+        let key = || self.catalog.get(&step.definition).map(|model| model.source.key.clone());
+        let element = element.or_else(key).unwrap_or_default();
+        let states = step.state.as_ref().zip(native);
         let example = Example {
             at: time_of(step),
             instance: step.instance.clone(),
             request: finding.exchange.and_then(|index| step.exchanges.get(index)).map(|it| shorten(&it.summary())),
             flowable: shorten(&flowable),
             native: shorten(&instead),
-            diff: step
-                .state
-                .as_ref()
-                .zip(native)
-                .map(|(state, native)| unified_diff(state, native))
-                .unwrap_or_default(),
+            diff: states.map(|(state, native)| unified_diff(state, native)).unwrap_or_default(),
+            paths: states.and_then(|(state, native)| Paths::of(state, native, &element, &self.catalog)),
         };
-        let key = || self.catalog.get(&step.definition).map(|model| model.source.key.clone());
-        let element = element.or_else(key).unwrap_or_default();
         evidence.divergences.push(Divergence { element, field: shorten(&field), count: 1, examples: vec![example] });
         let diverged = if finding.is_read { &mut evidence.counts.reads } else { &mut evidence.counts.transitions };
         diverged.diverged += 1;

@@ -19,6 +19,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use flowshift_engine::Name;
 use flowshift_engine::time::Timestamp;
 use flowshift_flowable::Upstream;
@@ -39,7 +40,7 @@ use self::orphans::Orphans;
 use self::peers::Peers;
 use self::tap::Tap;
 use self::tracker::Tracker;
-use crate::{Catalog, Counts, Ledger, Model, Policy, Report, Step, Witness};
+use crate::{Catalog, Counts, DefinitionReport, Ledger, Model, Policy, Report, Step, Witness};
 
 /// How long a stopping shadow tries to reach the store.
 const LAST_WORDS: Duration = Duration::from_secs(3);
@@ -182,6 +183,16 @@ impl Shadow {
             compared_until: replicas.values().map(|replica| replica.compared_until).min(),
             ..Report::new(definitions, notes)
         })
+    }
+
+    /// This replica's comparison of a definition version with a trial model.
+    pub fn trial_report(&self, definition: &str) -> Option<DefinitionReport> {
+        self.shared.book.trial_reports().into_iter().find(|report| *report.id == *definition)
+    }
+
+    /// The file that the twins of a definition version run in place of the deployed one.
+    pub fn trial_file(&self, definition: &str) -> Option<Bytes> {
+        Some(self.shared.catalog.get(definition)?.trial.as_ref()?.xml.clone())
     }
 
     /// Brings the store up to date with this replica's evidence, as a verdict that is about to be acted on needs.

@@ -71,6 +71,8 @@ pub struct Model {
     pub trial: Option<Trial>,
     /// Why no twin can run it. Java is no reason, since its results are taken from Flowable.
     pub blockers: Vec<String>,
+    /// Those of the native model, for its diagram.
+    pub(crate) findings: Vec<Finding>,
     /// The keys that the native model calls.
     pub callees: Vec<String>,
     pub catches_signals: bool,
@@ -213,6 +215,7 @@ impl Catalog {
             native,
             trial,
             blockers,
+            findings: process.findings,
         };
         Ok(self.models.write().entry(model.source.id.clone()).or_insert(Arc::new(model)).clone())
     }

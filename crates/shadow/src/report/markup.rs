@@ -1,4 +1,4 @@
-//! The report as one self-contained HTML page, and as JUnit XML. The templates escape all that they are given.
+//! The report as one self-contained HTML page, and as JUnit XML. The templates escape all but the diagrams, which come escaped.
 
 use askama::Template;
 

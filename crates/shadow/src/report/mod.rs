@@ -1,5 +1,6 @@
 //! The evidence as people and programs read it: text, JSON, HTML and JUnit XML.
 
+mod diagram;
 mod markup;
 mod text;
 
@@ -65,6 +66,9 @@ pub struct DefinitionReport {
     pub coverage: Coverage,
     #[serde(flatten)]
     pub evidence: Evidence,
+    /// SVG, for the HTML form only.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub diagram: Option<String>,
 }
 
 impl Report {
@@ -102,13 +106,15 @@ impl DefinitionReport {
                 .filter(|it| !it.missing.is_empty()),
             coverage: Coverage::of(&model.native, &evidence.covered),
             evidence,
+            diagram: None,
         }
+        .drawn_from(model)
     }
 
     /// A report on a definition of which only the id is known.
     pub fn unknown(id: Name, evidence: Evidence) -> Self {
         let (key, tenant, coverage) = (id.clone(), Name::default(), Coverage::default());
-        Self { id, key, version: 0, tenant, trial: None, readiness: None, coverage, evidence }
+        Self { id, key, version: 0, tenant, trial: None, readiness: None, coverage, evidence, diagram: None }
     }
 
     /// Such as `leave v2 (tenant acme)`.
@@ -130,7 +136,7 @@ impl DefinitionReport {
     }
 
     /// What the counts alone do not say, as pairs of a label and a text.
-    fn remarks(&self) -> Vec<(&'static str, String)> {
+    pub fn remarks(&self) -> Vec<(&'static str, String)> {
         let evidence = &self.evidence;
         let list =
             |names: &std::collections::BTreeSet<Name>| names.iter().map(|name| &**name).collect::<Vec<_>>().join(", ");
