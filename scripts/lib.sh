@@ -46,6 +46,18 @@ need_servers() {
     ((javac >= 17)) || die "Flowable needs JDK 17 or later; javac is version $javac"
 }
 
+# Installs Chromium, and the npm packages that check and drive the console.
+need_browser() {
+    need node:nodejs npm:npm
+    [[ -n ${TEST_CHROMIUM-} ]] || need chromium:chromium
+    local node
+    node=$(node --print 'parseInt(process.versions.node)')
+    ((node >= 20)) || die "the console's tests need Node.js 20 or later; node is version $node"
+    [[ node_modules/.package-lock.json -nt package-lock.json ]] && return 0
+    say "Installing npm packages"
+    npm ci --ignore-scripts --no-audit --no-fund --loglevel error >&2 || die "npm could not install the packages"
+}
+
 # build_flowable VERSION... builds target/flowable/flowable-VERSION.jar, unless it is newer than its sources.
 build_flowable() {
     local version jar

@@ -4,7 +4,6 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Json;
-use axum::extract::rejection::JsonRejection;
 use axum::extract::{ConnectInfo, State};
 use flowshift_engine::Name;
 use flowshift_runtime::Runtime;
@@ -14,7 +13,7 @@ use futures_util::future::try_join_all;
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use super::Failure;
+use super::{Body, Failure};
 use crate::gateway::{Front, Gateway};
 
 #[derive(Serialize, Deserialize)]
@@ -31,6 +30,9 @@ pub struct RouteChange {
     /// The latest JSON flow with this key is the native side, in place of the BPMN.
     #[serde(default)]
     pub flow: bool,
+    /// The id of the version that the caller has judged. If a later one has been deployed, only 0 is accepted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<Name>,
     /// Who is asking, for the log.
     pub by: Option<String>,
 }
@@ -59,10 +61,9 @@ pub async fn list(State(gateway): State<Arc<Gateway>>) -> Result<Json<Vec<RouteS
 pub async fn set(
     State(gateway): State<Arc<Gateway>>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    change: Result<Json<RouteChange>, JsonRejection>,
+    Body(change): Body<RouteChange>,
 ) -> Result<Json<RouteStatus>, Failure> {
     let bad = |cause: &str| Failure(StatusCode::BAD_REQUEST, cause.to_owned());
-    let Json(change) = change.map_err(|rejection| bad(&rejection.body_text()))?;
     let front =
         gateway.front.as_ref().ok_or_else(|| bad("this gateway has no upstream, so every instance is native"))?;
     if change.percent > 100 {
@@ -122,6 +123,9 @@ async fn approve(front: &Front, runtime: &Runtime, change: &RouteChange) -> Resu
             format!("{key} version {} {what}\n  {}", definition.version, reasons.join("\n  ")),
         )),
     };
+    if change.version.as_ref().is_some_and(|judged| *judged != definition.id) {
+        refuse("has been deployed meanwhile:", vec!["look at its evidence first".into()])?;
+    }
     if change.flow {
         return approve_flow(runtime, change);
     }

@@ -1,25 +1,53 @@
-//! The admin port. Health and metrics are open, for probes and scrapers; all else needs the token.
+//! The admin port. Health, metrics and the console's files are open; all else needs the token.
 
 use std::sync::Arc;
 
-use axum::Router;
-use axum::extract::{Request, State};
+use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
-use http::StatusCode;
-use http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+use flowshift_import::RunRecord;
+use http::header::{AUTHORIZATION, CACHE_CONTROL, REFERRER_POLICY, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
+use http::{HeaderName, StatusCode};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, retirement, routes};
+use super::{
+    ConsoleArgs, Failure, census, dead_letters, definitions, instances, models, overview, pages, retirement, routes,
+};
 use crate::gateway::Gateway;
 
+/// Answers hold instances' data, and a browser must neither keep one nor guess its type.
+const PRIVATE: [(HeaderName, &str); 3] =
+    [(CACHE_CONTROL, "no-store"), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (REFERRER_POLICY, "no-referrer")];
+
 /// `more` is guarded by the token too. `stopping` makes the gateway unready.
-pub fn router(gateway: Arc<Gateway>, more: Router, token: &str, stopping: CancellationToken) -> Router {
+pub fn router(
+    gateway: Arc<Gateway>,
+    more: Router,
+    console: &ConsoleArgs,
+    token: &str,
+    stopping: CancellationToken,
+) -> Router {
     let token = blake3::hash(format!("Bearer {token}").as_bytes());
     let guarded = Router::new()
         .route("/routes", get(routes::list).post(routes::set))
         .route("/retirement", get(retirement::get))
+        .route("/status", get(overview::status))
+        .route("/census", post(census::take))
+        .route("/definitions", get(overview::list).post(census::read_definitions))
+        .route("/definitions/{id}", get(definitions::get))
+        .route("/definitions/{id}/file", get(definitions::file))
+        .route("/definitions/{id}/divergence", get(definitions::divergence))
+        .route("/instances", get(instances::search))
+        .route("/instances/{id}", get(instances::get))
+        .route("/dead-letters", get(dead_letters::list))
+        .route("/dead-letters/{id}/retry", post(dead_letters::retry))
+        .route("/imports", get(imports))
+        .route("/models/layout", post(models::lay_out))
+        .route("/models/check", post(models::check))
+        .route("/models/deploy", post(models::deploy))
+        .layer(DefaultBodyLimit::max(gateway.native.settings.largest_body))
         .with_state(gateway.clone())
         .merge(more);
     Router::new()
@@ -28,6 +56,8 @@ pub fn router(gateway: Arc<Gateway>, more: Router, token: &str, stopping: Cancel
         .route("/metrics", get(metrics))
         .with_state(gateway)
         .merge(guarded.route_layer(middleware::from_fn_with_state(token, require_token)))
+        .merge(pages::router(console))
+        .layer(middleware::map_response(async |response: Response| (PRIVATE, response)))
 }
 
 async fn require_token(State(token): State<blake3::Hash>, request: Request, next: Next) -> Response {
@@ -48,6 +78,10 @@ fn readiness(gateway: &Gateway, stopping: &CancellationToken) -> (StatusCode, &'
         (false, true) => (StatusCode::OK, "ready for Flowable's instances only: Redis is unavailable\n"),
         (false, false) => (StatusCode::SERVICE_UNAVAILABLE, "Redis is unavailable\n"),
     }
+}
+
+async fn imports(State(gateway): State<Arc<Gateway>>) -> Result<Json<Vec<RunRecord>>, Failure> {
+    Ok(Json(flowshift_import::runs(&gateway.native.runtime).await?))
 }
 
 async fn metrics(State(gateway): State<Arc<Gateway>>) -> Response {

@@ -73,6 +73,7 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         ramp: set.ramp,
         flow: set.flow,
         force: set.force,
+        version: None,
         by: std::env::var("USER").ok(),
     };
     match args.admin.post::<RouteStatus>("/routes", &change).await {

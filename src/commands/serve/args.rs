@@ -9,7 +9,7 @@ use flowshift_flowable::upstream::ProfileSettings;
 use flowshift_runtime::registry::Collation;
 use http::HeaderName;
 
-use crate::admin::TokenArgs;
+use crate::admin::{ConsoleArgs, TokenArgs};
 use crate::commands::connect::{RedisArgs, UpstreamArgs, zone_name};
 use crate::commands::engine::EngineArgs;
 use crate::commands::flows::CallbackArgs;
@@ -36,11 +36,13 @@ pub struct Args {
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     pub listen: String,
 
-    /// Where health, metrics and the admin API are served
+    /// Where health, metrics, the console and the admin API are served
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:9090")]
     pub admin: String,
     #[command(flatten)]
     pub token: TokenArgs,
+    #[command(flatten)]
+    pub console: ConsoleArgs,
 
     /// How many threads answer requests [default: half of the cores]
     #[arg(long, value_name = "COUNT")]

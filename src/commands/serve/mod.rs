@@ -44,7 +44,8 @@ pub async fn run(args: Args, file: config::File) -> anyhow::Result<Verdict> {
         upstream = gateway.front.is_some(),
         "serving"
     );
-    let admin = admin::router(gateway.clone(), serve_shadow::admin_routes(shadowing.clone()), &token, stop.clone());
+    let of_shadow = serve_shadow::admin_routes(shadowing.clone());
+    let admin = admin::router(gateway.clone(), of_shadow, &args.console, &token, stop.clone());
     tokio::spawn(axum::serve(admin_listener, admin.into_make_service_with_connect_info::<SocketAddr>()).into_future());
     upkeep::start(&gateway, &args);
 
