@@ -4,12 +4,13 @@ use std::io::Write;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use flowshift_harness::models::{chain, leave, process};
+use flowshift_harness::models::{chain, leave};
 use flowshift_harness::{Client, Flowable, Reply, Scratch, Version, flowshift, unique};
 use serde_json::{Value, json};
 
 use crate::replay;
 use crate::support::{Instance, deploy, variables};
+use crate::workloads::line;
 
 /// Talks to Flowable, and keeps what a sniffer would see.
 struct Sniffer {
@@ -143,7 +144,37 @@ async fn a_loop_of_jobs_that_no_response_shows_ends_as_unverified() {
     let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("loop"));
     let key = deploy(&flowable, leave).await;
     let capture = scratch.write("leave.har", har(&Sniffer::capture(&flowable, &key).await, false));
-    let polling = r#"<startEvent id="start"/><task id="poll" flowable:async="true"/>"#.to_owned();
-    let polling = scratch.write("a.bpmn", process(&key, &(polling + &chain(&["start", "poll", "poll"]))));
+    let polling = format!(r#"<task id="poll" flowable:async="true"/>{}</process>"#, chain(&["poll", "poll"]));
+    let polling = leave(&key).replace(r#"targetRef="submit""#, r#"targetRef="poll""#).replace("</process>", &polling);
+    let polling = scratch.write("a.bpmn", polling);
     replay(&[&capture, "--definitions", &polling], 0).await.expect_flows([0, 0, 4]);
+}
+
+#[tokio::test]
+async fn a_timer_that_a_client_fires_and_a_caller_with_no_name_raise_no_alarm() {
+    let (flowable, scratch) = (Flowable::shared(Version::V7).await, Scratch::new("odd"));
+    let model = |key: &str| {
+        let elements = r#"<userTask id="a"/><intermediateCatchEvent id="wait">
+              <timerEventDefinition><timeDuration>P1D</timeDuration></timerEventDefinition>
+            </intermediateCatchEvent><userTask id="b"/>"#;
+        line(key, elements, &["a", "wait", "b"])
+    };
+    let (key, mut sniffer) = (deploy(&flowable, model).await, Sniffer { client: flowable.client(), seen: Vec::new() });
+    let id = sniffer.send("POST", "runtime/process-instances", json!({"processDefinitionKey": key})).await.id();
+    let direct = Instance { client: flowable.client(), id: id.clone() };
+    sniffer.send("GET", &format!("runtime/process-instances?id={id}"), Value::Null).await;
+    for (list, field, element, action) in [
+        ("runtime/tasks", "taskDefinitionKey", "a", "complete"),
+        ("management/timer-jobs", "elementId", "wait", "move"),
+        ("runtime/tasks", "taskDefinitionKey", "b", "complete"),
+    ] {
+        let row = format!("{list}/{}", direct.row(list, field, element).await);
+        sniffer.send("GET", &format!("{list}?processInstanceId={id}"), Value::Null).await;
+        if action == "complete" {
+            sniffer.send("POST", &format!("{row}/comments"), json!({"message": "seen"})).await.expect(201);
+        }
+        sniffer.send("POST", &row, json!({"action": action})).await;
+    }
+    let (capture, model) = (scratch.write("a.har", har(&sniffer.seen, true)), scratch.write("a.bpmn", model(&key)));
+    replay(&[&capture, "--definitions", &model], 0).await.expect_flows([1, 0, 0]);
 }

@@ -165,3 +165,17 @@ async fn an_http_task_is_not_repeated_and_its_result_is_reported_as_assumed() {
     assert_eq!(Report::of(&gateway).await.on(&key).expect_flows([1, 0, 0])["assumed"], json!(["pay"]));
     assert_eq!(bank.received().len(), 1);
 }
+
+#[tokio::test]
+async fn a_task_that_was_renamed_is_not_mistaken_for_the_next_at_its_element() {
+    let flowable = Flowable::shared(Version::V7).await;
+    let twice = r#"<userTask id="a" name="Check"><multiInstanceLoopCharacteristics isSequential="true">
+          <loopCardinality>2</loopCardinality>
+        </multiInstanceLoopCharacteristics></userTask>"#;
+    let key = deploy(&flowable, |key| line(key, twice, &["a"])).await;
+    let gateway = gateway(&flowable).start().await;
+    let flow = Instance::start(&gateway.client(), &key, json!({})).await;
+    flow.client.put(&format!("runtime/tasks/{}", flow.task("a").await), json!({"name": "Urgent"})).await.expect(200);
+    flow.pass(&["a", "a"]).await;
+    Report::of(&gateway).await.on(&key).expect_flows([1, 0, 0]);
+}

@@ -148,7 +148,7 @@ impl Assembler<'_> {
         self.owners.insert(fingerprint(&[&sighting.id]), flow);
         let seen = fingerprint(&[&sighting.id, &sighting.element, sighting.topic.as_deref().unwrap_or_default()]);
         // History shows tasks that are long finished, and says nothing of where the flow stands.
-        if self.sighted.insert(seen) && !by.path().contains("histor") {
+        if !by.path().contains("histor") && self.sighted.insert(seen) {
             self.events.push(flow.into(), &Event::Sighted(Moment::of(by, self.unplaced_at), sighting))?;
         }
         Ok(())

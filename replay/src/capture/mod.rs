@@ -76,6 +76,9 @@ impl Traffic {
         match kind {
             Kind::Har => har::read(path, content, &mut take)?,
             Kind::Gor if gor::read(path, content, &mut take)? => {}
+            Kind::Gor if kept + other == 0 => {
+                return Err(Error::file(path, "it holds no whole exchange; a record ends with the line 🐵🙈🙉"));
+            }
             Kind::Gor => self.notes.push(format!("the last record of {name} is cut off")),
         }
         if kept == 0 {

@@ -12,7 +12,7 @@ use crate::step::Exchange;
 use crate::twin::Ids;
 
 /// Fields that hold an id which an engine generated.
-const GENERATED_IDS: [&str; 16] = [
+const GENERATED_IDS: [&str; 15] = [
     "id",
     "taskId",
     "parentTaskId",
@@ -23,7 +23,6 @@ const GENERATED_IDS: [&str; 16] = [
     "superProcessInstanceId",
     "calledProcessInstanceId",
     "activityInstanceId",
-    "correlationId",
     "deploymentId",
     "scopeId",
     "subScopeId",
@@ -31,10 +30,15 @@ const GENERATED_IDS: [&str; 16] = [
     "referenceId",
 ];
 
+/// Fields that say who made a write.
+const CALLERS: [&str; 3] = ["userId", "author", "completedBy"];
+
 /// The twin's answer.
 pub struct Answer<'a> {
     pub status: u16,
     pub body: &'a [u8],
+    /// Whether the twin was told who made each write.
+    pub knows_callers: bool,
 }
 
 pub fn difference(flowable: &Exchange, native: &Answer<'_>, ids: &Ids, ignored: &[IgnoreRule]) -> Option<Difference> {
@@ -57,7 +61,7 @@ pub fn difference(flowable: &Exchange, native: &Answer<'_>, ids: &Ids, ignored: 
     let Ok(actual) = Json::parse(native.body) else {
         return Some(found("response".to_owned(), "JSON".to_owned(), "no JSON".to_owned()));
     };
-    let canonical = Canonical { ids, ignored };
+    let canonical = Canonical { ids, ignored, knows_callers: native.knows_callers };
     let (expected, actual) = (canonical.value("", &expected), canonical.value("", &actual));
     let (field, expected, actual) = first_unequal("response", Some(&expected), Some(&actual))?;
     Some(found(field, expected, actual))
@@ -74,13 +78,15 @@ fn describe(status: u16, body: &[u8]) -> String {
 struct Canonical<'a> {
     ids: &'a Ids,
     ignored: &'a [IgnoreRule],
+    knows_callers: bool,
 }
 
 impl Canonical<'_> {
     fn value(&self, key: &str, json: &Json) -> Json {
         match json {
             Json::Null | Json::Missing => Json::Null,
-            _ if is_time_or_url(key) || self.ignores("response.", key) => Json::Bool(true),
+            // Natively a job's correlation id is its own id, which would be mapped.
+            _ if is_time_or_url(key) || key == "correlationId" || self.ignores("response.", key) => Json::Bool(true),
             Json::String(id) if GENERATED_IDS.contains(&key) => {
                 self.ids.shared(id).map_or(Json::Bool(true), Json::String)
             }
@@ -104,7 +110,7 @@ impl Canonical<'_> {
                     // The comparison of states, which allows for the clocks, has the last word on times.
                     "value" if is_masked_variable => Json::Null,
                     "value" if value.as_str().is_none() => value.normalized(),
-                    _ if self.ignores("", key) => Json::Null,
+                    _ if self.ignores("", key) || !self.knows_callers && CALLERS.contains(&key) => Json::Null,
                     _ => self.value(key, value),
                 };
                 let mut fields: Vec<_> = fields.iter().map(|(key, value)| (key.clone(), field(key, value))).collect();

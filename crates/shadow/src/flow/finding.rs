@@ -47,6 +47,8 @@ impl Finding {
                 let exchange = cause.filter(|_| sender.is_some() || run.transitions == 1).map(|cause| cause.exchange);
                 return Some(Self { difference, exchange, is_read: false });
             }
+            // A list that lacks the task says less.
+            (Some(missing), _) if missing.difference.field == "task" => missing,
             (refused, _) => run.answer.take().or(refused).or(run.halted.take())?,
         };
         let mut difference = in_answers.difference;

@@ -80,6 +80,8 @@ pub struct Model {
     /// Whether jobs or other instances can move it, with no request.
     pub moves_by_itself: bool,
     pub(crate) calls_outside: bool,
+    /// Whether its state can depend on who made a request other than the start.
+    pub(crate) reads_the_caller: bool,
     /// Whether its branches cannot affect each other, and so give the same in any order.
     pub(crate) is_plain: bool,
 }
@@ -207,6 +209,8 @@ impl Catalog {
             catches_signals: has(|node| matches!(node.kind.trigger(), Some(Trigger::Signal(_)))),
             has_timers: has(|node| matches!(node.kind.trigger(), Some(Trigger::Timer(_)))),
             moves_by_itself: has(moves_by_itself),
+            reads_the_caller: String::from_utf8_lossy(&source.xml).contains("authenticatedUserId")
+                || has(|node| matches!(&node.kind, NodeKind::UserTask(task) if task.completer_variable.is_some())),
             is_plain: !has(|node| !is_plain(node)),
             calls_outside: !needs.bindings.is_empty() || has(|node| matches!(node.kind, NodeKind::HttpTask(_))),
             callees: needs.callees.iter().map(ToString::to_string).collect(),

@@ -1,7 +1,9 @@
 //! Which of the twin's rows stands for which of Flowable's.
 
+use std::cmp::Reverse;
 use std::collections::{HashMap, VecDeque};
 
+use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Name, RowId};
 
 const ID_LENGTH: usize = 36;
@@ -22,6 +24,14 @@ pub struct Candidate<'a> {
     /// Those who are known to have been a task's assignee.
     pub assignees: Vec<&'a Name>,
     pub name: Option<&'a Name>,
+    pub created: Option<Timestamp>,
+    pub ended: Option<Timestamp>,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(id: &'a Name, instance: &'a str, element: &'a str) -> Self {
+        Self { id, instance, element, assignees: Vec::new(), name: None, created: None, ended: None }
+    }
 }
 
 /// One of the twin's rows.
@@ -89,11 +99,16 @@ impl Ids {
             };
             // One id can be a candidate several times over, from the state and from sightings.
             queue.retain(|candidate| !self.to_native.contains_key(candidate.id));
-            let resembles = |candidate: &Candidate<'_>| {
-                row.assignee.is_none_or(|assignee| candidate.assignees.contains(&assignee))
-                    && candidate.name.is_none_or(|name| row.name == Some(name))
+            // A client may have renamed a task, but history keeps every assignee.
+            let likeness = |candidate: &Candidate<'_>| {
+                let by_assignee = row.assignee.is_none_or(|assignee| candidate.assignees.contains(&assignee));
+                (by_assignee, candidate.name.is_none_or(|name| row.name == Some(name)))
             };
-            let best = queue.iter().take(LOOK_AHEAD).position(resembles).unwrap_or(0);
+            let oldest_ended = queue.front().and_then(|oldest| oldest.ended);
+            let is_sibling =
+                |it: &&Candidate<'_>| it.created.zip(oldest_ended).is_none_or(|(made, ended)| made < ended);
+            let siblings = queue.iter().take(LOOK_AHEAD).take_while(is_sibling).enumerate();
+            let best = siblings.min_by_key(|(_, candidate)| Reverse(likeness(candidate))).map_or(0, |(at, _)| at);
             if let Some(candidate) = queue.remove(best) {
                 self.link(candidate.id.clone(), row.id);
             }

@@ -9,7 +9,7 @@ use flowshift_engine::{Command, Name, Serial};
 
 use super::Twin;
 use super::state::Rows;
-use crate::step::{InstanceState, Snapshot};
+use crate::step::{InstanceState, Snapshot, Step};
 
 /// How many jobs one step may run.
 const MAX_JOBS: usize = 10_000;
@@ -55,6 +55,7 @@ impl Twin {
         log.tried.insert(serial);
         log.guessed |= is_guess;
         if is_guess && state.is_none_or(|state| state.instances.iter().any(|it| it.path.is_none())) {
+            self.fired_early.retain(|element| Some(element) != job.element.as_ref());
             self.unseen_jobs += 1;
             if self.unseen_jobs > MAX_UNSEEN_JOBS {
                 return false;
@@ -72,6 +73,12 @@ impl Twin {
             Err(error) => drop(log.failure.get_or_insert((job.element.clone().unwrap_or_default(), error.to_string()))),
         }
         true
+    }
+
+    /// In a capture, only a client's request shows that a job ran before its time.
+    pub(super) fn note_fired(&mut self, job: &str, step: &Step) {
+        self.unseen_jobs += 1;
+        self.fired_early.extend(self.element_of(job, step));
     }
 
     /// Whether the twin has a job that Flowable ran by `until`.
@@ -102,7 +109,8 @@ impl Twin {
             }
             None if job.queue == JobQueue::DeadLetter => None,
             None => {
-                let at = job.due.unwrap_or(job.created);
+                let is_fired = job.element.as_ref().is_some_and(|element| self.fired_early.contains(element));
+                let at = if is_fired { self.runtime.now() } else { job.due.unwrap_or(job.created) };
                 state.is_none_or(|state| at <= state.at).then_some(Due { at, serial, is_guess: true })
             }
         }

@@ -42,6 +42,10 @@ pub(crate) struct Twin {
     has_jobs: bool,
     /// The jobs that fell due with no path to show that Flowable ran them.
     unseen_jobs: usize,
+    /// The elements whose timers a client has fired early, where no path shows it.
+    fired_early: Vec<Name>,
+    /// A write other than the start came with a login that shows no name.
+    had_unnamed_caller: bool,
     /// `None` until the start has succeeded.
     tree: Option<TreeId>,
     ids: Ids,
@@ -85,6 +89,8 @@ impl Twin {
             answers,
             has_jobs,
             unseen_jobs: 0,
+            fired_early: Vec::new(),
+            had_unnamed_caller: false,
             tree: None,
             ids: Ids::default(),
             sightings: Vec::new(),

@@ -8,7 +8,6 @@ use super::Twin;
 use super::filters::{filters, names_a_time, names_rows};
 use super::jobs::JobLog;
 use super::run::{Differing, Run, Turn};
-use crate::compare::response::{self, Answer};
 use crate::step::{Step, Subject};
 
 impl Twin {
@@ -39,8 +38,7 @@ impl Twin {
             return false;
         }
         let answer = self.send(exchange, route, subject, row).await;
-        let answer = Answer { status: answer.status().as_u16(), body: answer.body() };
-        let Some(difference) = response::difference(exchange, &answer, &self.ids, self.catalog.ignored()) else {
+        let Some(difference) = self.difference(exchange, &answer) else {
             run.reads.matched += 1;
             return true;
         };

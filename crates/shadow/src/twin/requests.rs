@@ -9,6 +9,8 @@ use http::Response;
 
 use super::Twin;
 use super::filters::names_rows;
+use crate::compare::Difference;
+use crate::compare::response::{self, Answer};
 use crate::step::{Exchange, Sighting, SightingKind, Step, Subject};
 
 impl Twin {
@@ -56,6 +58,13 @@ impl Twin {
         let pairs = request.query.split('&').map(|pair| translate(pair).unwrap_or_else(|| pair.to_owned()));
         request.query = pairs.collect::<Vec<_>>().join("&");
         self.api.handle_routed(&route, &request).await
+    }
+
+    /// How the twin's answer differs from Flowable's.
+    pub(super) fn difference(&self, exchange: &Exchange, answer: &Response<Bytes>) -> Option<Difference> {
+        let answer =
+            Answer { status: answer.status().as_u16(), body: answer.body(), knows_callers: !self.had_unnamed_caller };
+        response::difference(exchange, &answer, &self.ids, self.catalog.ignored())
     }
 
     /// An acquire goes to no instance in particular, so the twin's job is locked just before it is reported on.

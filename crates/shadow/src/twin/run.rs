@@ -12,7 +12,6 @@ use super::answers::CallLog;
 use super::jobs::JobLog;
 use super::overlap::{Overlap, overlaps_with_writes};
 use crate::compare::Difference;
-use crate::compare::response::{self, Answer};
 use crate::step::{Exchange, Step, Subject};
 use crate::{Reason, Tally};
 
@@ -105,7 +104,8 @@ impl Twin {
         run.transitions += jobs.times.len() as u64;
         run.calls = self.answers.take_log();
         let doubts = [
-            (std::mem::take(&mut self.guessed_a_row) || jobs.guessed, Reason::Concurrent),
+            (std::mem::take(&mut self.guessed_a_row) || jobs.guessed || self.unseen_jobs > 0, Reason::Concurrent),
+            (self.had_unnamed_caller && self.models.iter().any(|model| model.reads_the_caller), Reason::UnnamedCaller),
             (!run.calls.assumed.is_empty() && run.calls.difference.is_none(), Reason::AssumedAnswer),
         ];
         run.doubt = run.doubt.or(doubts.into_iter().find_map(|(applies, reason)| applies.then_some(reason)));
@@ -129,9 +129,19 @@ impl Twin {
         }
         // One caller at a time would not have lost a race, and a write that failed changed nothing.
         let lost_a_race = !exchange.succeeded() && (overlap.any || exchange.failed_with(&LOST_RACE));
-        if lost_a_race || exchange.was_not_admitted() || !self.concerns(turn) {
+        if lost_a_race || exchange.was_not_admitted() {
             return;
         }
+        if !self.concerns(turn) {
+            if let Subject::Row(Entity::Job, job) = subject
+                && step.state.is_none()
+                && exchange.succeeded()
+            {
+                self.note_fired(job, step);
+            }
+            return;
+        }
+        self.had_unnamed_caller |= exchange.user.is_none() && !matches!(subject, Subject::Start(_));
         run.transitions += 1;
         if run.halted.is_some() {
             return;
@@ -160,12 +170,9 @@ impl Twin {
         let cause = self.cause(turn, step);
         // The fate of a broadcast or a bulk request depends on other flows too.
         let is_shared = matches!(subject, Subject::Broadcast | Subject::Rows(_)) && answer.status().is_success();
-        let answer = Answer { status: answer.status().as_u16(), body: answer.body() };
-        if let Some(difference) =
-            response::difference(exchange, &answer, &self.ids, self.catalog.ignored()).filter(|_| !is_shared)
-        {
+        if let Some(difference) = self.difference(exchange, &answer).filter(|_| !is_shared) {
             let found = Differing { difference, cause: Some(cause.clone()), is_read: false };
-            if exchange.succeeded() != (200..300).contains(&answer.status) {
+            if exchange.succeeded() != answer.status().is_success() {
                 run.halted = Some(found);
             } else if self.steered_past.is_none() {
                 run.answer.get_or_insert(found);

@@ -72,11 +72,8 @@ impl Rows {
         }
         let sighted = |kind| {
             sightings.iter().filter(move |sighting| sighting.kind == kind).map(|sighting| Candidate {
-                id: &sighting.id,
-                instance: &sighting.instance,
-                element: &sighting.element,
                 assignees: sighting.assignee.iter().collect(),
-                name: None,
+                ..Candidate::new(&sighting.id, &sighting.instance, &sighting.element)
             })
         };
         // Finished tasks keep their place in the order only if Flowable's are all known.
@@ -225,7 +222,7 @@ impl Rows {
 }
 
 fn at<'a>(id: &'a Name, instance: &'a InstanceState, element: &'a str) -> Candidate<'a> {
-    Candidate { id, instance: &instance.id, element, assignees: Vec::new(), name: None }
+    Candidate::new(id, &instance.id, element)
 }
 
 /// In the order of the path, which also names the tasks that history does not keep.
@@ -236,7 +233,8 @@ fn task_candidates(instance: &InstanceState) -> impl Iterator<Item = Candidate<'
     visited.chain(unvisited).map(move |(id, element)| match known.get(id) {
         Some(task) => {
             let assignees = task.assignees.iter().chain(&task.assignee).collect();
-            Candidate { assignees, name: task.name.as_ref(), ..at(id, instance, element) }
+            let (name, created, ended) = (task.name.as_ref(), Some(task.created), task.ended);
+            Candidate { assignees, name, created, ended, ..at(id, instance, element) }
         }
         None => at(id, instance, element),
     })
