@@ -5,7 +5,11 @@ use jiff::tz::{Offset, TimeZone};
 
 use super::period::{Grammar, Period, resolve};
 use super::{Calendar, Result, Timestamp, iso, malformed, unusual};
+use crate::Error;
 use crate::value::Value;
+
+/// Days and months differ in length, so they are added one at a time. This is 136 years of days.
+const MOST_STEPS: i64 = 50_000;
 
 pub(super) struct Interval {
     repeats: Repeats,
@@ -76,9 +80,13 @@ impl Interval {
             return self.start.plus_millis(length * needed.min(steps).max(0)).checked();
         }
         let mut current = self.start;
-        for _ in 0..steps {
+        for step in 0..steps {
             if current > now {
                 break;
+            }
+            if step == MOST_STEPS {
+                let cause = format!("a cycle that began over {MOST_STEPS} periods ago is not available natively");
+                return Err(Error::Unsupported(cause));
             }
             match self.period.after_by_gregorian(current, zone)? {
                 next if next > current => current = next,
@@ -107,4 +115,18 @@ fn date(text: &str, calendar: &Calendar) -> Result<Timestamp> {
     candidates
         .find(|date| Value::Date(*date).java_string(zone).is_ok_and(|printed| printed == text))
         .ok_or_else(|| unusual(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Dialect;
+
+    #[test]
+    fn a_daily_cycle_from_antiquity_is_refused() {
+        let calendar = &Calendar { now: Timestamp(1_900_000_000_000), zone: &TimeZone::UTC, dialect: Dialect::V7 };
+        let due = |text| Interval::parse(text, calendar)?.due(None, calendar);
+        assert_eq!(due("R/1970-01-01T00:00:00Z/P1D"), Ok(Timestamp(21_991 * 86_400_000)));
+        assert!(matches!(due("R/425/P1D"), Err(Error::Unsupported(cause)) if cause.contains("periods ago")));
+    }
 }
