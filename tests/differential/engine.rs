@@ -91,9 +91,10 @@ impl Engine {
     }
 
     /// The id of the subscription that the job of an asynchronous signal is for, which REST does not show.
-    pub async fn receiver_of(&self, job: &str) -> String {
+    pub async fn receiver_of(&self, job: &str, is_dead: bool) -> String {
         let Self::Native(runtime) = self else {
-            let jobs = self.rows("management/tables/ACT_RU_JOB/data").await;
+            let table = if is_dead { "ACT_RU_DEADLETTER_JOB" } else { "ACT_RU_JOB" };
+            let jobs = self.rows(&format!("management/tables/{table}/data")).await;
             let row = jobs.iter().find(|row| row["id_"] == job).unwrap();
             return row["handler_cfg_"].as_str().unwrap().to_owned();
         };

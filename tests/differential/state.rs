@@ -71,6 +71,10 @@ impl Row {
         self.json[name].as_str().unwrap_or_default()
     }
 
+    fn is_signal_job(&self) -> bool {
+        matches!(self.kind, Kind::Job | Kind::DeadLetter) && self.json["processDefinitionId"].is_null()
+    }
+
     /// What names the row in any run: its element, or the key of its process.
     pub fn element(&self) -> &str {
         let element = ["taskDefinitionKey", "elementId", "activityId"].map(|name| self.field(name));
@@ -87,8 +91,8 @@ impl State {
         rows.retain(|row| row.label != "variable" || row.parent.is_some());
         // It also keeps the job of an asynchronous signal whose receiver has gone, and that job does nothing.
         let mut idle = Vec::new();
-        for job in rows.iter().filter(|row| row.kind == Kind::Job && row.json["processDefinitionId"].is_null()) {
-            let receiver = engine.receiver_of(job.field("id")).await;
+        for job in rows.iter().filter(|row| row.is_signal_job()) {
+            let receiver = engine.receiver_of(job.field("id"), job.kind == Kind::DeadLetter).await;
             if rows.iter().all(|row| row.field("id") != receiver) {
                 idle.push(job.json["id"].clone());
             }

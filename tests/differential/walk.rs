@@ -94,6 +94,8 @@ async fn run(
             }
             // The site cannot tell two Flowables apart.
             Ok(_) if trip.is_some() => {}
+            // Flowable stops at the first instance that fails. Natively each has its own transaction, and is tried.
+            Ok(Some(answer)) if answer.status >= 400 && is_broadcast(steps) => _ = site.compare_requests(),
             taken => taken.and_then(|_| site.compare_requests())?,
         }
         if let Some(trip) = &mut trip {
@@ -103,11 +105,20 @@ async fn run(
     pair.finish().await
 }
 
+fn is_broadcast(steps: &[Step]) -> bool {
+    paths_sent_alone(steps).next() == Some("runtime/signals")
+}
+
+/// Latest first, and none if the last step was no single request. [`Step::Again`] repeats the latest of them.
+fn paths_sent_alone(steps: &[Step]) -> impl Iterator<Item = &str> {
+    let steps = if matches!(steps.last(), Some(Step::Together(_))) { &[] } else { steps };
+    steps.iter().rev().filter_map(|step| if let Step::One(call) = step { Some(&*call.path) } else { None })
+}
+
 /// Whether the last step acquires a job where Flowable's answer is no reference. It takes any of several jobs, and
 /// gives none while an instance is still locked for a job that has since been suspended or cancelled.
 fn leaves_acquire_open(steps: &[Step], before: &State) -> bool {
-    let requests = steps.iter().rev().filter(|step| !matches!(step, Step::Again));
-    let mut acquires = requests.map(|step| matches!(step, Step::One(call) if call.path.ends_with("acquire/jobs")));
+    let mut acquires = paths_sent_alone(steps).map(|path| path.ends_with("acquire/jobs"));
     let (waiting, locked): (Vec<_>, Vec<_>) =
         before.of_kind(Kind::ExternalJob).partition(|job| job.json["lockOwner"].is_null());
     acquires.next() == Some(true) && (waiting.len() > 1 || locked.is_empty() && acquires.any(|acquired| acquired))
