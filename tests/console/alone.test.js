@@ -100,6 +100,23 @@ test("a BPMN job is retried once, however many tabs ask", async () => {
   await eventually(async () => assert.equal((await gateway(`runtime/tasks?processInstanceId=${id}`)).total, 1));
 });
 
+test("the designer deploys to the native engine, which refuses what it cannot run", async () => {
+  const upload = async (elements, path) => {
+    await visit("/designer");
+    await page.locator(".djs-element").waitFor();
+    const buffer = Buffer.from(model("drawn", "Drawn", elements, path));
+    await page.locator("input[type=file]").setInputFiles({ name: "a.bpmn", mimeType: "text/xml", buffer });
+    await page.locator('.djs-element[data-element-id="end"]').waitFor();
+    await page.getByRole("button", { name: "Deploy" }).click();
+    await page.getByRole("dialog").getByRole("button", { name: "Deploy" }).click();
+  };
+  await upload('<complexGateway id="gate"/>', "start gate end");
+  await page.getByRole("dialog").getByText("cannot run natively").waitFor();
+  await upload("", "start end");
+  await page.getByRole("link", { name: "drawn v1" }).waitFor();
+  assert.equal((await start("drawn")).ended, true);
+});
+
 test("the overview pages through many definitions", async () => {
   const steps = [{ id: "a", type: "manual", next: ["end"] }];
   for (let number = 1; number <= 60; number++) await flows("define", { id: `flow${number}`, steps });

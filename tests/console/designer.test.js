@@ -156,10 +156,12 @@ test("a deployed model with no layout keeps its unknown extensions, and Flowable
   assert.match(saved, /xmlns:xsd=/);
   assert.match(await deploy(saved), /:2:/);
 
+  await shape("start").click();
   await shape("review").click();
   await page.keyboard.press("Control+c");
   await page.keyboard.press("Control+v");
   await page.mouse.move(400, 700, { steps: 3 });
+  await page.locator(".djs-drag-group").waitFor({ state: "attached" });
   await page.mouse.click(410, 710);
   const twice = await downloaded();
   assert.deepEqual([twice.match(/acme:risk="高"/g).length, twice.match(/<acme:when>/g).length], [2, 2]);

@@ -20,7 +20,7 @@ if (process.env.FLOWABLE_URL) {
   await shoot("empty-overview", "/");
   const { definition, diverging, blocked, instance } = await stageMigration(Number(process.argv[2] ?? 0));
   await eventually(async () => assert((await admin("dead-letters")).total > 0));
-  await page.setViewportSize({ width: 1360, height: 720 });
+  await page.setViewportSize({ width: 1360, height: 770 });
   await shoot("readme", "/");
   await page.setViewportSize({ width: 1360, height: 850 });
   await shoot("overview", "/", { fullPage: true });

@@ -6,6 +6,8 @@ import { call } from "../api.js";
 /** @import { Moddle, ModdleElement } from "bpmn-js/lib/model/Types.js" */
 
 const BPMN = "http://www.omg.org/spec/BPMN/20100524/MODEL";
+/** A listener's priority. Those of bpmn-js have 1000, and the first answer counts. */
+const BEFORE_BUILT_IN = 2000;
 
 export const BLANK = `<?xml version="1.0" encoding="UTF-8"?>
 <definitions xmlns="${BPMN}" xmlns:flowable="http://flowable.org/bpmn" targetNamespace="http://flowable.org/processdef">
@@ -44,17 +46,24 @@ export async function open(modeler, xml) {
 }
 
 /**
- * bpmn-js makes a new element when one is pasted or given another trigger, and copies only the attributes that it knows.
+ * bpmn-js makes a new element when one is pasted or given another trigger, and copies only what it knows. An element of
+ * another kind does start bare, since the old extensions would not fit it and the panel could not remove them.
  * @param {Modeler} modeler
  */
-export function keepAttributesOfCopies(modeler) {
-  modeler.on(
-    "moddleCopy.canCopyProperties",
-    (/** @type {Record<string, ModdleElement>} */ { sourceElement, targetElement }) => {
-      if (sourceElement.$type === targetElement.$type && targetElement.$attrs)
-        Object.assign(targetElement.$attrs, sourceElement.$attrs);
-    },
-  );
+export function keepExtensionsOfCopies(modeler) {
+  /** @param {{ sourceElement: ModdleElement, targetElement: ModdleElement, propertyNames: string[] }} copy */
+  const onElement = ({ sourceElement, targetElement, propertyNames }) => {
+    if (sourceElement.$type !== targetElement.$type)
+      return propertyNames.filter((name) => name !== "extensionElements");
+    Object.assign(targetElement.$attrs, sourceElement.$attrs);
+  };
+  /**
+   * Copies can share an extension element, since the panel replaces one and never changes it.
+   * @param {{ property?: ModdleElement }} copy
+   */
+  const onProperty = ({ property }) => (property?.$descriptor?.isGeneric ? property : undefined);
+  modeler.on("moddleCopy.canCopyProperties", BEFORE_BUILT_IN, onElement);
+  modeler.on("moddleCopy.canCopyProperty", BEFORE_BUILT_IN, onProperty);
 }
 
 /** @param {Modeler} modeler */

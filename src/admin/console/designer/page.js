@@ -3,7 +3,7 @@
 import { call, send, url } from "../api.js";
 import { fill, h } from "../dom.js";
 import { button, failure, link, links, notice } from "../widgets.js";
-import { BLANK, decode, keepAttributesOfCopies, open, save } from "./file.js";
+import { BLANK, decode, keepExtensionsOfCopies, open, save } from "./file.js";
 import { showFindings } from "./findings.js";
 import { howToInstall, loadModeler } from "./library.js";
 import { panel } from "./panel.js";
@@ -30,7 +30,7 @@ export async function designer({ query, status, background, onShown }) {
     h("div", { role: "status" }),
   ];
   const modeler = new Modeler({ container });
-  keepAttributesOfCopies(modeler);
+  keepExtensionsOfCopies(modeler);
   let [isSaved, pause, checks] = [true, 0, 0];
 
   async function check() {
