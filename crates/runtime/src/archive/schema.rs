@@ -60,7 +60,8 @@ pub struct Table {
     pub list: List,
     pub name: &'static str,
     own: &'static [Field],
-    indexed: &'static [Field],
+    /// The columns of each index. Those whose total is tallied lead to a page in its usual orders.
+    indexed: &'static [&'static str],
 }
 
 pub static TABLES: [Table; 5] = [
@@ -78,7 +79,19 @@ pub static TABLES: [Table; 5] = [
             text(Column::BusinessStatus, "business_status"),
             text(Column::State, "state"),
         ],
-        indexed: &[ID, DEFINITION, TENANT, BUSINESS_KEY, START_USER, CREATED, ENDED],
+        indexed: &[
+            "id",
+            "created",
+            "ended",
+            "business_key",
+            "start_user",
+            "definition, id",
+            "definition, created",
+            "definition, ended",
+            "tenant, id",
+            "tenant, created",
+            "tenant, ended",
+        ],
     },
     Table {
         list: List::HistoricTasks,
@@ -101,25 +114,34 @@ pub static TABLES: [Table; 5] = [
             number(Column::Due, "due"),
             number(Column::InstanceEnded, "instance_ended"),
         ],
-        indexed: &[ID, DEFINITION, ASSIGNEE, BUSINESS_KEY, ELEMENT, CREATED, ENDED],
+        indexed: &[
+            "id",
+            "created",
+            "ended",
+            "business_key",
+            "assignee",
+            "element",
+            "definition, id",
+            "definition, ended",
+        ],
     },
     Table {
         list: List::HistoricActivities,
         name: "flowshift_activities",
         own: &[ID, INSTANCE, EXECUTION, NAME, ELEMENT, ASSIGNEE, CREATED, DURATION, text(Column::Type, "kind")],
-        indexed: &[DEFINITION, ELEMENT, CREATED],
+        indexed: &["created", "element", "definition, created"],
     },
     Table {
         list: List::HistoricVariables,
         name: "flowshift_variables",
         own: &[INSTANCE, TASK, NAME, number(Column::Local, "is_local")],
-        indexed: &[NAME],
+        indexed: &["name"],
     },
     Table {
         list: List::Details,
         name: "flowshift_details",
         own: &[INSTANCE, NAME, CREATED, number(Column::Revision, "revision"), text(Column::DetailType, "kind")],
-        indexed: &[INSTANCE],
+        indexed: &["instance"],
     },
 ];
 
@@ -194,7 +216,9 @@ pub fn statements(database: &Database) -> Vec<String> {
     };
     let create = |table: &str, columns: String, primary: &str, indexed: &[&str]| -> Vec<String> {
         let create = format!("CREATE TABLE IF NOT EXISTS {table} ({columns}, PRIMARY KEY ({primary})");
-        let indexes = indexed.iter().map(|name| (format!("{table}_by_{name}"), format!("({name}, tree, serial)")));
+        let indexes = indexed
+            .iter()
+            .map(|name| (format!("{table}_by_{}", name.replace(", ", "_")), format!("({name}, tree, serial)")));
         if matches!(database, Database::MySql(_)) {
             let indexes: String = indexes.map(|(name, columns)| format!(", INDEX {name} {columns}")).collect();
             return vec![format!("{create}{indexes}) ENGINE = InnoDB")];
@@ -206,7 +230,7 @@ pub fn statements(database: &Database) -> Vec<String> {
     let lists = TABLES.iter().flat_map(|table| {
         let column = |field: Field| format!(", {} {}", field.name, if field.is_text { key.as_str() } else { "BIGINT" });
         let columns = format!("{row}, home BIGINT{}", table.fields().map(column).collect::<String>());
-        create(table.name, columns, place, &table.indexed.iter().map(|field| field.name).collect::<Vec<_>>())
+        create(table.name, columns, place, table.indexed)
     });
     let tally = format!("home BIGINT, definition {key}, tenant {key}, total BIGINT, finished BIGINT");
     let others = [

@@ -96,7 +96,9 @@ fn exactly(field: Field, test: &Test) -> Option<Sql> {
     let name = field.name;
     Some(match test {
         Test::Null(true) => Sql::new(format!("{name} IS NULL")),
-        Test::Null(false) => Sql::new(format!("{name} IS NOT NULL")),
+        // Most rows pass these two, so they are spelled to keep SQLite from preferring their index to that of the order.
+        Test::Null(false) => Sql::new(format!("NOT ({name} IS NULL)")),
+        Test::Blank if field.is_text => Sql::new(format!("COALESCE(LENGTH({name}), 0) = 0")),
         Test::Compare(how, wanted) if !field.is_text => {
             let operator = match how {
                 Comparison::Equal => "=",
@@ -108,7 +110,6 @@ fn exactly(field: Field, test: &Test) -> Option<Sql> {
             };
             Sql::new(format!("{name} {operator} ")).value(field.value(wanted))
         }
-        Test::Blank if field.is_text => Sql::new(format!("({name} IS NULL OR {name} = ")).value(Vec::new()).then(")"),
         _ if field.is_text => one_of(name, test.listed()?),
         _ => return None,
     })

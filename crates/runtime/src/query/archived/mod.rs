@@ -72,8 +72,7 @@ impl Search<'_> {
         let is_exact = self.filter.tests.is_empty() && !self.filter.needs_trees;
         if let Some(sort) = sort.filter(|sort| is_exact && self.sorts_as_sql_does(*sort)) {
             let total = self.total().await?;
-            let leading = if total == 0 { Some(Vec::new()) } else { self.leading(sort).await? };
-            if let Some(leading) = leading {
+            if let Some(leading) = self.leading(sort, self.end().min(total as usize)).await? {
                 leading.into_iter().for_each(|row| ranking.offer(row));
                 return Ok(total);
             }
@@ -109,8 +108,8 @@ impl Search<'_> {
         self.archive.database.sum(count).await
     }
 
-    /// The first rows up to the end of the page. `None` if one has a key that is too long to be sure of its place.
-    async fn leading(&self, sort: Field) -> Result<Option<Vec<Ranked>>, Error> {
+    /// The first `wanted` rows. `None` if one has a key that is too long to be sure of its place.
+    async fn leading(&self, sort: Field, wanted: usize) -> Result<Option<Vec<Ranked>>, Error> {
         let (name, direction) = (sort.name, if self.query.descending { "DESC" } else { "ASC" });
         // The databases disagree on where null sorts, and an index serves either part by itself.
         let mut parts = ["IS NOT NULL", "IS NULL"];
@@ -119,7 +118,7 @@ impl Search<'_> {
         }
         let mut rows = Vec::new();
         for part in parts {
-            let limit = (self.end() - rows.len()).min(i64::MAX as usize);
+            let limit = wanted - rows.len();
             let order = format!("{name} {direction}, tree {direction}, serial {direction}");
             let select = self.select(&format!("tree, serial, {name}"));
             let select = select.then(&format!(" AND {name} {part} ORDER BY {order} LIMIT {limit}"));
