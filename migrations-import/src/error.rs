@@ -30,9 +30,9 @@ pub enum Error {
     )]
     StoreFull(f64),
     #[error(
-        "Redis gave back other {tables} for {id} than were written; return it with `flowshift rollback --instance {id}`"
+        "Redis gave back other bytes for {0} than were written; return it with `flowshift rollback --instance {0}`"
     )]
-    ReadBack { id: String, tables: String },
+    ReadBack(String),
 }
 
 impl Error {

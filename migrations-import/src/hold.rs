@@ -9,7 +9,7 @@ use std::time::Duration;
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::{RowId, Tree, TreeId};
 use flowshift_flowable::Upstream;
-use flowshift_runtime::handover::{Freeze, Handover, Rewrite};
+use flowshift_runtime::handover::{Freeze, Handover, Rewrite, Written};
 use flowshift_runtime::{Owner, Runtime, Snapshot};
 
 use crate::engines::Switch;
@@ -126,18 +126,16 @@ impl<'a> Hold<'a> {
         Ok(finished)
     }
 
-    /// Gives imported trees to the native engine, and so ends their holds. `None` where someone else has taken over.
-    pub async fn finish_imports(
-        runtime: &Runtime,
-        imports: Vec<(&Self, Tree, Freeze)>,
-    ) -> Result<Vec<Option<Arc<Snapshot>>>, Error> {
+    /// Gives imported trees to the native engine, and so ends the holds that nobody has taken over.
+    pub async fn finish_imports(runtime: &Runtime, imports: Vec<(&Self, Tree, Freeze)>) -> Result<Vec<Written>, Error> {
+        let fields: Vec<_> = imports.iter().map(|(hold, ..)| field(hold.snapshot.id())).collect();
         let handovers = imports.into_iter().map(|(hold, live, frozen)| {
             let note = Note { imported_at: hold.snapshot.revision + 1, ..hold.note.clone() }.encode();
             (&*hold.snapshot, Handover { owner: Owner::Native, note, live: Rewrite::Replace(live.into()), frozen })
         });
         let written = runtime.hand_over_all(handovers).await?;
-        let finished: Vec<_> = written.iter().flatten().map(|tree| field(tree.id())).collect();
-        runtime.store().remove(HELD, &finished).await?;
+        let finished = fields.into_iter().zip(&written).filter(|(_, written)| **written != Written::Refused);
+        runtime.store().remove(HELD, &finished.map(|(field, _)| field).collect::<Vec<_>>()).await?;
         Ok(written)
     }
 

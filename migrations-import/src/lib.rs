@@ -32,4 +32,3 @@ pub use remaining::{Remaining, remaining};
 pub use report::{Finding, Observer, Report};
 pub use rollback::{LANDING_PREFIX, Rollback, Target, rollback};
 pub use runs::{RunKind, RunRecord, RunState, runs};
-pub use verify::read_back;

@@ -20,6 +20,8 @@ pub enum Obstacle {
     Damaged(String),
     #[error("it differs from what Flowable's REST API shows: {0}")]
     Unverified(String),
+    #[error("its rows would not read back from Redis as they are")]
+    Unstorable,
     #[error("its job {0} is locked by an executor or a worker")]
     Locked(String),
     #[error("its job {0} is about to run")]

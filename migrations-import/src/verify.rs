@@ -1,7 +1,6 @@
 //! Compares a tree with what Flowable's REST API shows of it, and with another tree.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 
 use flowshift_engine::state::{Delegation, Instance, JobQueue, Row, Table, Task, VariableKey};
 use flowshift_engine::time::Timestamp;
@@ -9,9 +8,6 @@ use flowshift_engine::value::Value;
 use flowshift_engine::{Dialect, Serial, Tree};
 use flowshift_flowable::upstream::{Page, escape};
 use flowshift_flowable::{Request, UpstreamError, rest_value};
-use flowshift_runtime::{Runtime, Snapshot};
-use futures_util::TryStreamExt;
-use futures_util::stream::FuturesUnordered;
 use http::Method;
 use serde_json::{Value as Json, json};
 
@@ -35,20 +31,6 @@ pub fn differences(a: &Tree, b: &Tree) -> Vec<&'static str> {
         ("ids", same(&a.aliases, &b.aliases)),
     ];
     tables.into_iter().filter_map(|(name, same)| (!same).then_some(name)).collect()
-}
-
-/// Compares what Redis has of each tree with what was written.
-pub async fn read_back(runtime: &Runtime, written: impl Iterator<Item = Arc<Snapshot>>) -> Result<(), Error> {
-    let comparisons = written.map(async |written| {
-        let stored = runtime.read_back(written.id()).await?;
-        let tables = differences(&stored, &written).join(", ");
-        // Clients may have changed it already.
-        match stored.revision > written.revision || tables.is_empty() {
-            true => Ok(()),
-            false => Err(Error::ReadBack { id: written.public_id(Serial::ROOT).to_string(), tables }),
-        }
-    });
-    comparisons.collect::<FuturesUnordered<_>>().try_collect().await
 }
 
 /// Flowable's instances with their variables, by id, asked for ahead in one request.

@@ -15,7 +15,7 @@ use tokio::time::sleep;
 use crate::stage::{Stage, report, setting, text};
 
 const CLIENTS: usize = 3;
-/// Started before each run of the importer, so that it always has work.
+/// On Flowable before each run of the importer, so that it always has work.
 const FRESH_INSTANCES: usize = 8;
 
 /// A task, then a payment that names the instance and counts the round, and the task again.
@@ -46,7 +46,9 @@ async fn no_instance_is_lost_or_shared_and_no_payment_repeats() {
     let operator = async {
         let mut rng = Rng::with_seed(setting("IMPORT_SEED", 1));
         for _ in 0..setting("IMPORT_KILLS", 2) {
-            for _ in 0..FRESH_INSTANCES {
+            let waiting = format!("runtime/process-instances?processDefinitionKey={key}&suspended=false");
+            holds_lapse(&stage).await;
+            for _ in stage.direct.get(&waiting).await.rows().len()..FRESH_INSTANCES {
                 let number = rounds.borrow().len();
                 let id = stage
                     .start(&key, json!([{"name": "round", "value": 0}, {"name": "number", "value": number}]))
@@ -112,18 +114,24 @@ async fn work(stage: &Stage, client: usize, rounds: &RefCell<Vec<(String, u64)>>
     }
 }
 
+async fn holds_lapse(stage: &Stage) {
+    let runtime = stage.runtime().await;
+    let are_gone = async || (!flowshift_import::any_held(&runtime).await.unwrap()).then_some(());
+    eventually("the holds of the last run to lapse", are_gone).await;
+}
+
 /// Kills a command soon after it has taken its first hold.
 async fn kill_in_mid_move(stage: &Stage, command: Invocation, rng: &mut Rng) {
+    holds_lapse(stage).await;
     let runtime = stage.runtime().await;
     let is_holding = async || flowshift_import::any_held(&runtime).await.unwrap();
-    eventually("the holds of the last run to lapse", async || (!is_holding().await).then_some(())).await;
 
     let home = Scratch::new("killed");
     let mut process = Process::spawn(&mut command.command(home.path()), &home.join("log"), "KILL");
     while !is_holding().await && process.status().is_none() {
         sleep(Duration::from_millis(5)).await;
     }
-    sleep(Duration::from_millis(rng.u64(..150))).await;
+    sleep(Duration::from_millis(rng.u64(..400))).await;
     assert!(process.status().is_none_or(|status| status.success()), "{}", process.log());
 }
 

@@ -3,8 +3,8 @@
 use flowshift_engine::time::TimeZone;
 use flowshift_import::source::rows::ExecutionHead;
 use flowshift_import::source::{Root, Source, Table, TreeRows};
-use flowshift_import::{Error, convert, ids, read_back};
-use flowshift_runtime::handover::{Freeze, Handover, Rewrite};
+use flowshift_import::{Error, convert, ids};
+use flowshift_runtime::handover::{Freeze, Handover, Rewrite, Written};
 use flowshift_runtime::{Owner, Runtime};
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -37,6 +37,6 @@ async fn copy(runtime: &Runtime, trees: Vec<TreeRows>) -> Result<(), Error> {
         let live = Rewrite::Replace(tree.into());
         (&**place, Handover { owner: Owner::Native, note: Vec::new(), live, frozen: Freeze::Live })
     });
-    let written = runtime.hand_over_all(handovers).await?;
-    read_back(runtime, written.into_iter().map(|tree| tree.expect("nothing else writes"))).await
+    assert!(runtime.hand_over_all(handovers).await?.iter().all(|written| *written == Written::Intact));
+    Ok(())
 }

@@ -12,7 +12,7 @@ use crate::directory::stable_hash;
 use crate::index::{handed_over_member, whole_tree_members};
 pub use crate::marks::WriteMark;
 use crate::registry::Stage;
-use crate::store::{Commit, FrozenCopy, Member, Place, Shard, Space, Sweep, Transfer};
+use crate::store::{Commit, FrozenCopy, Member, Place, Shard, Space, StoreError, Sweep, Transfer};
 use crate::{Error, Owner, Runtime, Snapshot, pack};
 
 /// Keeps a script to a few milliseconds, during which Redis serves nobody else.
@@ -43,6 +43,22 @@ pub enum Freeze {
     Clear,
 }
 
+/// What came of one among many handovers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Written {
+    /// The tree had moved on.
+    Refused,
+    Intact,
+    /// The store gives back other bytes than it was given.
+    Altered,
+}
+
+/// A tree's rows as they will be read from the store.
+pub fn as_stored(tree: &Tree) -> Result<Tree, StoreError> {
+    let mut stored = Tree::resume(tree.id(), tree.next_serial());
+    pack::unpack(&pack::pack(tree), &mut stored).map(|()| stored)
+}
+
 impl Runtime {
     /// Tells the gateways to look up Flowable's ids from now on, and waits until all of them do.
     pub async fn begin_imports(&self) -> Result<(), Error> {
@@ -57,34 +73,31 @@ impl Runtime {
     /// Changes the owner atomically if the tree is still at the revision `from`, and gives it as it then stands.
     /// File the ids first, with [`Runtime::file_ids`].
     pub async fn hand_over(&self, from: &Snapshot, to: Handover) -> Result<Option<Arc<Snapshot>>, Error> {
-        Ok(self.hand_over_all([(from, to)]).await?.pop().flatten())
+        let (transfer, after) = self.prepare(from, to).await?;
+        Ok(self.store().commit_all(&[transfer]).await?.then(|| after.into()))
     }
 
-    /// The same for each of many trees, in a few writes. After an error, any of them may have changed its owner.
+    /// The same for each of many trees, in a few writes. Each tree is then read back and compared with what was sent.
+    /// After an error, any of them may have changed its owner.
     pub async fn hand_over_all(
         &self,
         trees: impl IntoIterator<Item = (&Snapshot, Handover)>,
-    ) -> Result<Vec<Option<Arc<Snapshot>>>, Error> {
+    ) -> Result<Vec<Written>, Error> {
         let mut shards = HashMap::<Shard, (Vec<usize>, Vec<Transfer>)>::new();
-        let mut after = Vec::new();
+        let mut outcomes = Vec::new();
         for (from, to) in trees {
-            let (transfer, snapshot) = self.prepare(from, to).await?;
+            let (transfer, _) = self.prepare(from, to).await?;
             let (positions, transfers) = shards.entry(transfer.commit.place.shard.clone()).or_default();
-            positions.push(after.len());
+            positions.push(outcomes.len());
             transfers.push(transfer);
-            after.push(Some(Arc::new(snapshot)));
-            self.shared().cache.take(from.id());
+            outcomes.push(Written::Refused);
         }
         let writes = shards.values().flat_map(|(at, all)| at.chunks(TREES_A_WRITE).zip(all.chunks(TREES_A_WRITE)));
-        for refused in join_all(writes.map(|(positions, transfers)| self.transfer(positions, transfers))).await {
-            refused?.into_iter().for_each(|position| after[position] = None);
+        let writes = writes.map(async |(positions, transfers)| (positions, self.transfer(transfers).await));
+        for (positions, written) in join_all(writes).await {
+            positions.iter().zip(written?).for_each(|(position, written)| outcomes[*position] = written);
         }
-        Ok(after)
-    }
-
-    /// The tree as the store has it, past the cache.
-    pub async fn read_back(&self, tree: TreeId) -> Result<Snapshot, Error> {
-        self.load(&self.writable_place(tree).await?).await
+        Ok(outcomes)
     }
 
     /// Forgets the frozen copy of a tree whose original is gone from Flowable.
@@ -95,21 +108,26 @@ impl Runtime {
         is_cleared.then_some(()).ok_or(Error::Busy)
     }
 
-    /// Gives the positions of the trees that had moved on.
-    async fn transfer(&self, positions: &[usize], transfers: &[Transfer]) -> Result<Vec<usize>, Error> {
-        let mut refused = Vec::new();
-        if !self.store().commit_all(transfers).await? {
-            for (position, transfer) in positions.iter().zip(transfers) {
-                if transfers.len() == 1 || !self.store().commit_all(std::slice::from_ref(transfer)).await? {
-                    refused.push(*position);
-                }
+    /// If one tree has moved on, each is tried alone.
+    async fn transfer(&self, transfers: &[Transfer]) -> Result<Vec<Written>, Error> {
+        let are_stored = self.store().commit_all(transfers).await?;
+        let outcomes = transfers.iter().map(async |transfer| {
+            if !are_stored && !self.store().commit_all(std::slice::from_ref(transfer)).await? {
+                return Ok(Written::Refused);
             }
-        }
-        Ok(refused)
+            let Commit { place, put, expected_revision, .. } = &transfer.commit;
+            let stored = self.store().rows(place).await?;
+            // Clients may have changed it already.
+            let is_intact = put.iter().all(|field| stored.contains(field))
+                || self.store().revision(place).await? > expected_revision + 1;
+            Ok(if is_intact { Written::Intact } else { Written::Altered })
+        });
+        join_all(outcomes).await.into_iter().collect()
     }
 
     async fn prepare(&self, from: &Snapshot, to: Handover) -> Result<(Transfer, Snapshot), Error> {
         let (place, revision) = (self.writable_place(from.id()).await?, from.revision + 1);
+        self.shared().cache.take(from.id());
         let (is_kept, has_rows) = (matches!(to.live, Rewrite::Keep), from.next_serial() > Serial::ROOT);
         let mut tree = match to.live {
             Rewrite::Keep => from.tree.clone(),

@@ -10,7 +10,7 @@ use std::time::Duration;
 use flowshift_engine::time::{TimeZone, Timestamp};
 use flowshift_engine::{Tree, TreeId};
 use flowshift_runtime::Snapshot;
-use flowshift_runtime::handover::Freeze;
+use flowshift_runtime::handover::{Freeze, Written, as_stored};
 use futures_util::{StreamExt, stream};
 
 use super::backup::Backup;
@@ -181,7 +181,8 @@ impl<'a> Transfer<'a> {
             return Err(Obstacle::Busy.into());
         }
         step.tree = convert::tree(&step.rows, step.id, self.zone)?;
-        match verify::against_rest(self.engines, &step.tree, shown).await? {
+        let stored = as_stored(&step.tree).ok().filter(|stored| verify::differences(stored, &step.tree).is_empty());
+        match verify::against_rest(self.engines, &stored.ok_or(Obstacle::Unstorable)?, shown).await? {
             Some(difference) => Err(Obstacle::Unverified(difference).into()),
             None => Ok(()),
         }
@@ -196,11 +197,14 @@ impl<'a> Transfer<'a> {
             Some((hold, live, frozen))
         });
         let written = Hold::finish_imports(self.engines.runtime, imports.collect()).await?;
-        for (step, written) in steps.into_iter().zip(&written) {
-            let fenced = step.hold.take_if(|_| written.is_some()).map(|hold| hold.note.fenced).ok_or(Obstacle::Busy);
-            step.outcome = fenced.map(|fenced| jobs::exposed(&step.rows, &fenced, self.zone, self.now()));
+        let mut altered = None;
+        for (step, written) in steps.into_iter().zip(written) {
+            let fenced = step.hold.take_if(|_| written != Written::Refused).map(|hold| hold.note.fenced);
+            step.outcome =
+                fenced.map(|ids| jobs::exposed(&step.rows, &ids, self.zone, self.now())).ok_or(Obstacle::Busy);
+            altered = altered.or((written == Written::Altered).then(|| step.rows.root.id().to_owned()));
         }
-        verify::read_back(self.engines.runtime, written.into_iter().flatten()).await
+        altered.map_or(Ok(()), |id| Err(Error::ReadBack(id)))
     }
 
     fn now(self) -> Timestamp {

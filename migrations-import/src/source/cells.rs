@@ -6,6 +6,7 @@ use base64::{display::Base64Display, prelude::BASE64_STANDARD};
 use chrono::NaiveDateTime;
 use flowshift_engine::time::{LocalDateTime, TimeZone, Timestamp};
 use serde::{Serialize, Serializer};
+use sqlx::error::UnexpectedNullError;
 use sqlx::{Decode, MySql, Postgres, Row as _, Type, mysql::MySqlRow, postgres::PgRow};
 
 /// A row that can be read from every table that has its columns.
@@ -53,6 +54,8 @@ pub(crate) use row;
 /// A cursor over the cells of one row.
 pub struct Cells<'r> {
     row: DriverRow<'r>,
+    /// For each remaining field, from the lowest bit up, whether the statement selects it.
+    selected: u64,
     position: usize,
 }
 
@@ -62,20 +65,25 @@ enum DriverRow<'r> {
 }
 
 impl<'r> Cells<'r> {
-    pub fn postgres(row: &'r PgRow) -> Self {
-        Self { row: DriverRow::Postgres(row), position: 0 }
+    pub fn postgres(row: &'r PgRow, selected: u64) -> Self {
+        Self { row: DriverRow::Postgres(row), selected, position: 0 }
     }
 
-    pub fn mysql(row: &'r MySqlRow) -> Self {
-        Self { row: DriverRow::MySql(row), position: 0 }
+    pub fn mysql(row: &'r MySqlRow, selected: u64) -> Self {
+        Self { row: DriverRow::MySql(row), selected, position: 0 }
     }
 
     /// Unchecked, because the declared types differ in ways that do not matter: integer widths, MySQL's binary
     /// collation for text, and its `TIMESTAMP` beside `DATETIME`.
-    fn next<T>(&mut self) -> sqlx::Result<T>
+    fn next<T>(&mut self) -> sqlx::Result<Option<T>>
     where
         T: Decode<'r, Postgres> + Decode<'r, MySql> + Type<Postgres> + Type<MySql>,
     {
+        let is_selected = self.selected & 1 == 1;
+        self.selected >>= 1;
+        if !is_selected {
+            return Ok(None);
+        }
         self.position += 1;
         match self.row {
             DriverRow::Postgres(row) => row.try_get_unchecked(self.position - 1),
@@ -97,14 +105,14 @@ pub trait Cell: Sized {
 
 impl Cell for String {
     fn read(cells: &mut Cells<'_>) -> sqlx::Result<Self> {
-        cells.next()
+        cells.next()?.ok_or_else(|| sqlx::Error::Decode(UnexpectedNullError.into()))
     }
 }
 
 /// MyBatis reads a null flag as false.
 impl Cell for bool {
     fn read(cells: &mut Cells<'_>) -> sqlx::Result<Self> {
-        Ok(cells.next::<Option<bool>>()?.unwrap_or(false))
+        Ok(cells.next()?.unwrap_or(false))
     }
 }
 
@@ -114,7 +122,7 @@ macro_rules! nullable {
             const INDIRECT: bool = $indirect;
 
             fn read(cells: &mut Cells<'_>) -> sqlx::Result<Self> {
-                Ok(cells.next::<Option<$stored>>()?.map($convert))
+                Ok(cells.next::<$stored>()?.map($convert))
             }
 
             fn is_null(&self) -> bool {

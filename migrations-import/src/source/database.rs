@@ -136,7 +136,7 @@ impl Snapshot {
     /// Hands over each row as it arrives.
     pub async fn fetch<R: Row>(
         &mut self,
-        sql: &SqlStr,
+        (sql, selected): (&SqlStr, u64),
         parameter: Parameter<'_>,
         mut take: impl FnMut(R),
     ) -> sqlx::Result<()> {
@@ -149,7 +149,7 @@ impl Snapshot {
                 };
                 let mut rows = query.fetch(&mut **transaction);
                 while let Some(row) = rows.try_next().await? {
-                    take(R::read(&mut Cells::postgres(&row))?);
+                    take(R::read(&mut Cells::postgres(&row, selected))?);
                 }
             }
             Self::MySql(transaction) => {
@@ -161,7 +161,7 @@ impl Snapshot {
                 for query in queries {
                     let mut rows = query.fetch(&mut **transaction);
                     while let Some(row) = rows.try_next().await? {
-                        take(R::read(&mut Cells::mysql(&row))?);
+                        take(R::read(&mut Cells::mysql(&row, selected))?);
                     }
                 }
             }

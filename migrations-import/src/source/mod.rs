@@ -213,11 +213,12 @@ impl Reader<'_> {
         take: impl FnMut(R),
     ) -> Result<(), Error> {
         let schema = &self.source.schema;
-        let statement = self.source.statement(schema.select::<R>(table, condition));
+        let (text, selected) = schema.select::<R>(table, condition);
+        let statement = self.source.statement(text);
         if matches!(parameter, Parameter::Keys([])) {
             return Ok(());
         }
-        let fetched = self.snapshot.fetch(&statement, parameter, take).await;
+        let fetched = self.snapshot.fetch((&statement, selected), parameter, take).await;
         fetched.map_err(|cause| Error::Table { name: schema.qualified(table), cause })
     }
 }

@@ -92,20 +92,21 @@ impl Schema {
         format!("{}{}", self.prefix, table.name())
     }
 
-    pub fn select<R: Row>(&self, table: Table, condition: &str) -> String {
+    /// A statement, and from the lowest bit up whether it selects each of the row's columns.
+    pub fn select<R: Row>(&self, table: Table, condition: &str) -> (String, u64) {
         let columns: Vec<_> = R::COLUMNS.iter().map(|column| self.expression(table, column)).collect();
-        format!("SELECT {} FROM {} t WHERE {condition}", columns.join(", "), self.qualified(table))
+        let selected = columns.iter().rev().fold(0, |bits, column| bits << 1 | u64::from(column.is_some()));
+        let columns: Vec<_> = columns.into_iter().flatten().collect();
+        (format!("SELECT {} FROM {} t WHERE {condition}", columns.join(", "), self.qualified(table)), selected)
     }
 
-    fn expression(&self, table: Table, column: &Column) -> String {
-        let present = self.columns.get(&table).map_or(&[][..], Vec::as_slice);
-        match column.names.iter().find(|name| present.iter().any(|found| found == *name)) {
-            None => "NULL".to_owned(),
-            Some(name) if column.indirect => {
-                let arrays = self.qualified(Table::ByteArrays);
-                format!("CASE WHEN {name} IS NOT NULL THEN (SELECT BYTES_ FROM {arrays} b WHERE b.ID_ = t.{name}) END")
-            }
-            Some(name) => (*name).to_owned(),
+    fn expression(&self, table: Table, column: &Column) -> Option<String> {
+        let present = self.columns.get(&table)?;
+        let name = column.names.iter().find(|name| present.iter().any(|found| found == *name))?;
+        if !column.indirect {
+            return Some((*name).to_owned());
         }
+        let arrays = self.qualified(Table::ByteArrays);
+        Some(format!("CASE WHEN {name} IS NOT NULL THEN (SELECT BYTES_ FROM {arrays} b WHERE b.ID_ = t.{name}) END"))
     }
 }
