@@ -101,6 +101,11 @@ impl Dialect {
         self >= Self::V7
     }
 
+    /// `saveRequestVariables` also stores `RequestSecureHeaders`.
+    pub fn saves_secure_headers(self) -> bool {
+        self >= Self::V7
+    }
+
     /// Expressions know the name `currentTenantId`.
     pub fn has_current_tenant(self) -> bool {
         self >= Self::V7

@@ -38,7 +38,10 @@ impl Transition<'_> {
         let execution = token.execution;
         let fields = self.http_fields(token, task)?;
         if fields.save_request {
-            self.set_prefixed(execution, Access::Nearest, &fields.prefix, fields.request_variables())?;
+            let has_secure = self.context.dialect.saves_secure_headers();
+            let saved = fields.request_variables().into_iter();
+            let saved = saved.filter(|(name, _)| has_secure || *name != "RequestSecureHeaders");
+            self.set_prefixed(execution, Access::Nearest, &fields.prefix, saved)?;
         }
         let outcome = match self.call(execution, Request::Http(fields.request(self.context.dialect)?)) {
             Ok(Answer::Http(response)) => self.keep_response(execution, task, &fields, response),

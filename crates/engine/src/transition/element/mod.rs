@@ -89,6 +89,8 @@ impl Transition<'_> {
                 unsupported(format!("Trigger an instance of the multi-instance activity '{}', not its root", token.id))
             }
             NodeKind::UserTask(_) | NodeKind::ReceiveTask | NodeKind::ExternalTask(_) => self.leave(token),
+            // It is a `ClassDelegate`, which passes over a trigger that it does not wait for.
+            NodeKind::HttpTask(_) => Ok(()),
             NodeKind::ServiceTask(settings) => self.trigger_service(token, settings),
             _ => failed(format!("this activity isn't waiting for a trigger: '{}'", token.id)),
         }

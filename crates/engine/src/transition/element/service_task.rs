@@ -40,8 +40,13 @@ impl Transition<'_> {
     }
 
     pub fn trigger_service(&mut self, token: &Token, service: &ServiceTask) -> Result {
-        let ignores = !service.triggerable && matches!(target(service), Some(JavaTarget::Class(_)));
-        if ignores { Ok(()) } else { self.leave(token) }
+        match target(service) {
+            Some(JavaTarget::Class(_)) if !service.triggerable => Ok(()),
+            Some(JavaTarget::Decision(_)) => {
+                failed(format!("this activity isn't waiting for a trigger: '{}'", token.id))
+            }
+            _ => self.leave(token),
+        }
     }
 
     /// `ScriptTaskActivityBehavior`, and `AbstractScriptEvaluator` for listeners.
