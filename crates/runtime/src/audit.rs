@@ -4,9 +4,10 @@ use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
 use std::ops::Bound::{Excluded, Included, Unbounded};
 
+use flowshift_engine::Serial;
 use futures_util::future::{join_all, try_join_all};
 
-use crate::index::{row_of, whole_tree_members};
+use crate::index::{handed_over_member, row_of, whole_tree_members};
 use crate::store::{Member, Place, Range, Shard, Shelf, Space, StoreError};
 use crate::{Error, Runtime, Snapshot};
 
@@ -96,7 +97,9 @@ impl Runtime {
                 Err(Error::Store(StoreError::Unusable(_))) => return Ok(None),
                 due => due?,
             };
-            if due.contains(member) || self.store().count(&[exactly(shard, member)]).await? == 0 {
+            // It stands for the owner record, which outlasts the rows.
+            let is_owner = snapshot.exists() && *member == handed_over_member(place.tree.row(Serial::ROOT));
+            if is_owner || due.contains(member) || self.store().count(&[exactly(shard, member)]).await? == 0 {
                 return Ok(None);
             }
             if self.load(&place).await?.revision == snapshot.revision {
