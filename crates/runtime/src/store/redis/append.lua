@@ -1,20 +1,28 @@
 #!lua
--- Runs a list of writes if the list KEYS[1] has the expected length. One of them appends the entry.
--- Redis does not roll a script back, so the only check comes before the first write.
+-- Appends an entry to each of some lists and runs other writes, if every list has its expected length.
+-- Redis does not roll a script back, so all checks come before the first write.
 --
--- ARGV: expected length, entry, whether to append it, then for each write: command, key number, argument count, arguments.
-local expected, entry = tonumber(ARGV[1]), ARGV[2]
-if redis.call('LLEN', KEYS[1]) ~= expected then
-  -- Entries are unique, so finding ours means that this is a resend.
-  return redis.call('LINDEX', KEYS[1], ARGV[1]) == entry and 1 or 0
+-- KEYS: the lists, then other keys.
+-- ARGV: the number of lists; the expected length and the entry (empty for none) of each; then for each write its
+-- command, the number of its key, the number of its arguments, and those.
+local call, keys, words, unpack = redis.call, KEYS, ARGV, unpack
+local lists = words[1] + 0
+for list = 1, lists do
+  local expected, entry = words[2 * list], words[2 * list + 1]
+  if call('LLEN', keys[list]) ~= expected + 0 then
+    -- Entries are unique, so finding ours means that this is a resend.
+    return entry ~= '' and call('LINDEX', keys[list], expected) == entry and 1 or 0
+  end
 end
-if ARGV[3] == '1' then
-  redis.call('RPUSH', KEYS[1], entry)
+for list = 1, lists do
+  if words[2 * list + 1] ~= '' then
+    call('RPUSH', keys[list], words[2 * list + 1])
+  end
 end
-local at, last = 4, #ARGV
+local at, last = 2 * lists + 2, #words
 while at <= last do
-  local stop = at + 2 + ARGV[at + 2]
-  redis.call(ARGV[at], KEYS[tonumber(ARGV[at + 1])], unpack(ARGV, at + 3, stop))
+  local stop = at + 2 + words[at + 2]
+  call(words[at], keys[words[at + 1] + 0], unpack(words, at + 3, stop))
   at = stop + 1
 end
 return 1

@@ -9,7 +9,7 @@ use crate::store::{Commit, Member, Publication, Shelf, Sweep};
 
 pub const SOURCE: &str = include_str!("append.lua");
 
-static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
+pub static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
 
 /// Lua unpacks at most 8,000 values at a time.
 pub const ITEMS_PER_WRITE: usize = 1000;
@@ -24,7 +24,7 @@ const STREAM: usize = 5;
 
 pub fn to_log(key: &str, length: u64, entry: &[u8]) -> Cmd {
     let mut call = redis::cmd("EVALSHA");
-    call.arg(SCRIPT.get_hash()).arg(1).arg(key).arg(length).arg(entry).arg(true);
+    call.arg(SCRIPT.get_hash()).arg(1).arg(key).arg(1).arg(length).arg(entry);
     call
 }
 
@@ -36,7 +36,7 @@ pub fn to_tree(commit: &Commit) -> Cmd {
         call.arg(keys::index(&place.shard, shelf));
     }
     call.arg(keys::stream(&place.shard));
-    call.arg(commit.expected_revision).arg(&commit.entry).arg(!commit.entry.is_empty());
+    call.arg(1).arg(commit.expected_revision).arg(&commit.entry);
 
     write_rows(&mut call, commit, JOURNAL, ROWS);
     for (shelf, key) in INDEXES {

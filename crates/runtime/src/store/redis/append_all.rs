@@ -1,17 +1,11 @@
-//! The script that hands over many trees of a shard. Their index members go in together and by term, which takes
-//! Redis half the time.
+//! Hands over many trees of a shard in one call of the script. Their index members go in together and by term, which
+//! takes Redis half the time.
 
-use std::sync::LazyLock;
+use redis::Cmd;
 
-use redis::{Cmd, Script};
-
-use super::append::{ITEMS_PER_WRITE, write_members, write_rows};
+use super::append::{ITEMS_PER_WRITE, SCRIPT, write_members, write_rows};
 use super::keys;
 use crate::store::{FrozenCopy, Member, Shelf, Transfer};
-
-pub const SOURCE: &str = include_str!("append_all.lua");
-
-static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
 
 /// `transfers` is not empty.
 pub fn to_trees(transfers: &[Transfer]) -> Cmd {

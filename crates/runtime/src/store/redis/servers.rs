@@ -12,7 +12,7 @@ use super::continuity::{Continuity, count_reports};
 use super::link::Lane;
 use super::node::{Node, unavailable};
 use super::settings::Durability;
-use super::{address, append, append_all, keys};
+use super::{address, append, keys};
 use crate::store::StoreError;
 
 /// The pauses before a write whose fate is unknown is sent again.
@@ -217,9 +217,7 @@ async fn send<T: FromRedisValue>(lane: &Lane, command: &Cmd, is_asked: bool) -> 
     };
     match once().await {
         Err(error) if error.code() == Some("NOSCRIPT") => {
-            for source in [append::SOURCE, append_all::SOURCE] {
-                lane.call::<()>(cmd("SCRIPT").arg("LOAD").arg(source)).await?;
-            }
+            lane.call::<()>(cmd("SCRIPT").arg("LOAD").arg(append::SOURCE)).await?;
             once().await
         }
         answer => answer,
