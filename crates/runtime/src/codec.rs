@@ -1,4 +1,4 @@
-//! The stored form of a tree: a hash with one field for each row, and one journal entry for each commit, in postcard.
+//! The stored form of a tree: a hash of its rows, and one journal entry for each commit, in postcard.
 
 use flowshift_engine::state::{Past, Row, Table, TableVisitor, TableVisitorMut};
 use flowshift_engine::time::Timestamp;
@@ -13,8 +13,14 @@ use crate::{Owner, Snapshot, pack};
 const HEAD: &[u8] = b"H";
 /// Absent from a tree that was born natively and never handed over.
 const OWNER: &[u8] = b"O";
-/// Holds all rows of a tree that was handed over, until its first transition gives each a field.
+/// Holds all rows of a small tree, or of one that was handed over and has not changed since. Else each has a field.
 const PACK: &[u8] = b"P";
+
+/// Up to this size Redis takes a whole pack for less than it takes a few fields.
+const MOST_PACKED_ROWS: usize = 32;
+const MOST_PACKED_BYTES: usize = 1536;
+/// A field past this size counts as a tree's bulk.
+const USUAL_FIELD_BYTES: usize = 2048;
 
 #[derive(Serialize, Deserialize)]
 pub struct Head {
@@ -78,12 +84,26 @@ pub fn pack_field(pack: Vec<u8>) -> Field {
 
 /// Adds a tree's uncommitted work on its rows to a commit.
 pub fn add_changes(commit: &mut Commit, snapshot: &mut Snapshot) {
-    if std::mem::take(&mut snapshot.is_packed) {
+    let (rows, was_packed) = (snapshot.row_count(), std::mem::take(&mut snapshot.is_packed));
+    let is_native = snapshot.aliases.is_empty() && snapshot.note.is_empty() && snapshot.owner == Owner::Native;
+    let may_pack = is_native && (was_packed || !snapshot.exists()) && rows <= MOST_PACKED_ROWS;
+    if is_native && rows == 0 {
+        // Redis never shrinks a hash, so the head that is left gets a new one.
+        commit.sweep = Sweep::Rows;
+    } else if let Some(pack) = may_pack.then(|| pack::pack(snapshot)).filter(|pack| pack.len() <= MOST_PACKED_BYTES) {
+        commit.put.push(pack_field(pack));
+        snapshot.is_packed = true;
+    } else if was_packed {
         commit.delete.push(PACK.to_vec());
         snapshot.visit(&mut AllRows(commit));
     } else {
         snapshot.visit(&mut ChangedRows(commit));
     }
+    snapshot.bulk += bulk_of(&commit.put);
+}
+
+fn bulk_of(fields: &[Field]) -> usize {
+    fields.iter().map(|(_, value)| value.len()).filter(|bytes| *bytes > USUAL_FIELD_BYTES).sum()
 }
 
 struct ChangedRows<'a>(&'a mut Commit);
@@ -131,6 +151,7 @@ pub fn snapshot(id: TreeId, fields: &[Field]) -> Result<Snapshot, StoreError> {
             owner,
             note,
             is_packed,
+            bulk: bulk_of(fields),
             leased_until: head.leased_until,
             loaded_in: None,
         }),

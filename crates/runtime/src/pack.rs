@@ -1,4 +1,4 @@
-//! All rows of a tree as one value. A field for each row would cost Redis more than the rest of an import together.
+//! All rows of a tree as one value. Redis spends more on each field than on many bytes.
 //!
 //! A pack has a section for each table that has rows: its tag, its length, and each serial with its row.
 
@@ -11,7 +11,7 @@ use crate::codec::decode;
 use crate::store::StoreError;
 
 pub fn pack(tree: &Tree) -> Vec<u8> {
-    let mut packer = Packer(Vec::with_capacity(2048));
+    let mut packer = Packer(Vec::with_capacity(1024));
     tree.visit(&mut packer);
     packer.0
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 
+use flowshift_engine::state::{Row, Table, TableVisitor};
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Name, Tree, TreeId};
 use serde::{Deserialize, Serialize};
@@ -16,6 +17,8 @@ pub struct Snapshot {
     pub note: Vec<u8>,
     /// Whether the store has its rows as one value.
     pub(crate) is_packed: bool,
+    /// The bytes of its large rows, with those that were replaced since it was loaded.
+    pub(crate) bulk: usize,
     /// While a transition is calling outside, the time until which nobody else may write.
     pub(crate) leased_until: Option<Timestamp>,
     /// The store's era, unless the revision is that of this process's own commit.
@@ -60,6 +63,7 @@ impl Snapshot {
             owner: Owner::Native,
             note: Vec::new(),
             is_packed: false,
+            bulk: 0,
             leased_until: None,
             loaded_in: None,
         }
@@ -69,9 +73,23 @@ impl Snapshot {
         self.revision > 0
     }
 
+    pub(crate) fn row_count(&self) -> usize {
+        let mut count = RowCount(0);
+        self.visit(&mut count);
+        count.0
+    }
+
     /// Whether a transition is in the middle of its outside calls.
     pub fn is_leased(&self, now: Timestamp) -> bool {
         self.leased_until.is_some_and(|until| until > now)
+    }
+}
+
+struct RowCount(usize);
+
+impl TableVisitor for RowCount {
+    fn visit<R: Row>(&mut self, table: &Table<R>) {
+        self.0 += table.len();
     }
 }
 

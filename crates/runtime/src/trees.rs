@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use flowshift_engine::TreeId;
-use flowshift_engine::state::{Past, Row, Table, TableVisitor};
+use flowshift_engine::state::Past;
 use futures_util::future::try_join_all;
 use quick_cache::Weighter;
 use quick_cache::sync::Cache;
@@ -11,8 +11,9 @@ use quick_cache::sync::Cache;
 use crate::store::{Place, Space};
 use crate::{Error, Runtime, Snapshot, codec, pack};
 
-/// The cache's size, in rows. A row takes a few hundred bytes.
-const CACHED_ROWS: u64 = 20_000;
+/// The cache's size, in rows.
+const CACHED_ROWS: u64 = 16_000;
+const BYTES_A_ROW: u64 = 512;
 const ROWS_OF_A_USUAL_TREE: u64 = 12;
 
 impl Runtime {
@@ -104,17 +105,7 @@ struct ByRows;
 
 impl Weighter<TreeId, Arc<Snapshot>> for ByRows {
     fn weight(&self, _: &TreeId, snapshot: &Arc<Snapshot>) -> u64 {
-        let mut count = RowCount(1);
-        snapshot.visit(&mut count);
-        // The largest trees are the dearest to load, so none is too heavy to keep.
-        count.0.min(CACHED_ROWS / 4)
-    }
-}
-
-struct RowCount(u64);
-
-impl TableVisitor for RowCount {
-    fn visit<R: Row>(&mut self, table: &Table<R>) {
-        self.0 += table.len() as u64;
+        // The trees with the most rows are the dearest to load, so rows alone make none too heavy to keep.
+        (1 + snapshot.row_count() as u64).min(CACHED_ROWS / 4) + snapshot.bulk as u64 / BYTES_A_ROW
     }
 }

@@ -26,7 +26,7 @@ impl Runtime {
         let snapshot = Arc::make_mut(&mut shared);
         let head = Head { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None };
         let mut commit = codec::head_commit(place.clone(), &head, &snapshot.past, Sweep::Nothing);
-        if snapshot.is_packed {
+        if snapshot.is_packed && !snapshot.aliases.is_empty() {
             Box::pin(self.file_variables(snapshot)).await?;
         }
         codec::add_changes(&mut commit, snapshot);
