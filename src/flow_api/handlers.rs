@@ -58,7 +58,7 @@ pub async fn start(request: &Request<'_>) -> Answer {
 
 pub async fn complete(request: &Request<'_>) -> Answer {
     let (step, input) = (request.required("step")?, request.input()?);
-    let flow = request.flow().await?;
+    let flow = if input.idempotency_key.is_some() { request.flow().await? } else { request.running_flow().await? };
     ok(&Progress::of(&request.runtime.complete_step(flow, &step, request.actor, input).await?))
 }
 
@@ -67,8 +67,8 @@ pub async fn claim(request: &Request<'_>) -> Answer {
     if assignee.is_empty() {
         return bad("assignee must not be empty");
     }
-    let flow = request.flow().await?;
-    ok(&Progress::of(&request.runtime.claim_step(&flow, &step, request.actor, &assignee).await?))
+    let flow = request.running_flow().await?;
+    ok(&Progress::of(&request.runtime.claim_step(flow, &step, request.actor, &assignee).await?))
 }
 
 pub async fn cancel(request: &Request<'_>) -> Answer {

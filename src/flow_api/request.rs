@@ -104,6 +104,10 @@ impl<'a> Request<'a> {
         Ok(input)
     }
 
+    pub async fn running_flow(&self) -> Result<Flow, Error> {
+        self.runtime.find_running_flow(&self.tenant, &self.required(FLOW_ID)?).await
+    }
+
     pub async fn flow(&self) -> Result<Flow, Error> {
         self.runtime.find_flow(&self.tenant, &self.required(FLOW_ID)?).await
     }

@@ -19,7 +19,7 @@ pub struct Flow {
     pub status: Status,
     pub ending: Option<Ending>,
     pub snapshot: Arc<Snapshot>,
-    /// The whole journal, unless the flow comes straight from a transition or a list.
+    /// The whole journal, unless the flow comes straight from a transition or a list, or was found running.
     past: Vec<Past>,
 }
 
@@ -47,6 +47,18 @@ impl Runtime {
             None => None,
         };
         flow.map_or_else(|| refuse(EngineError::NotFound, format!("There is no flow with the id '{id}'")), Ok)
+    }
+
+    /// A flow without its past if it is running, so that a step costs the same however many came before.
+    pub async fn find_running_flow(&self, tenant: &str, id: &str) -> Result<Flow, Error> {
+        let running = match self.flow_tree(tenant, id).await? {
+            Some(tree) => self.flow_of(self.read(tree).await?, Vec::new()).await?,
+            None => None,
+        };
+        match running {
+            Some(flow) => Ok(flow),
+            None => Box::pin(self.find_flow(tenant, id)).await,
+        }
     }
 
     pub(crate) async fn read_flow(&self, tree: TreeId) -> Result<Option<Flow>, Error> {

@@ -3,7 +3,7 @@
 use flowshift_engine::command::{Completion, InstanceCommand, TaskCommand};
 use flowshift_engine::flow::{FlowCommand, NEXT_STEP, Note};
 use flowshift_engine::state::{Party, Task};
-use flowshift_engine::{Command, Error as EngineError, Name, Serial};
+use flowshift_engine::{Command, Error as EngineError, Name, Serial, TreeId};
 
 use super::state::candidates;
 use super::{Flow, Input, Status, Waiting, digest_text, refuse};
@@ -44,7 +44,7 @@ impl Actor {
 }
 
 impl Runtime {
-    /// `flow` must come from [`Runtime::find_flow`], since its past shows whether this is a repeat.
+    /// With an idempotency key, `flow` must come from [`Runtime::find_flow`], since its past shows whether this is a repeat.
     pub async fn complete_step(&self, flow: Flow, step: &str, actor: &Actor, input: Input) -> Result<Flow, Error> {
         let request =
             input.idempotency_key.as_ref().map(|key| (digest_text(&[&actor.name, step, key]), input.digest(step)));
@@ -52,7 +52,7 @@ impl Runtime {
         if is_repeat(&flow)? {
             return Ok(flow);
         }
-        let task = self.waiting_task(&flow, step).await?;
+        let (tree, task) = self.waiting_task(flow, step).await?;
         let transient = input.next_step.map(|next| (NEXT_STEP.into(), next.into())).into_iter().collect();
         let completion = Completion { variables: input.variables, transient, ..Completion::default() };
         let noted = request.clone().map(|(key, digest)| note(Note::Requested { key, digest }));
@@ -62,10 +62,10 @@ impl Runtime {
             actor.require_part_in(tree, task, tree.tasks.get(task).ok_or_else(|| not_waiting(step))?)?;
             Ok(command.clone())
         };
-        match self.execute_with(flow.snapshot.id(), Some(&actor.name), decide).await {
+        match self.execute_with(tree, Some(&actor.name), decide).await {
             Ok(applied) => self.flow_after(applied).await,
             // The winner of the race may have been this same request.
-            Err(lost @ Error::Engine(EngineError::Conflict(_))) => match self.read_flow(flow.snapshot.id()).await? {
+            Err(lost @ Error::Engine(EngineError::Conflict(_))) => match self.read_flow(tree).await? {
                 Some(flow) if is_repeat(&flow)? => Ok(flow),
                 _ => Err(lost),
             },
@@ -74,11 +74,11 @@ impl Runtime {
     }
 
     /// Takes a step that has no assignee. A service may name someone else.
-    pub async fn claim_step(&self, flow: &Flow, step: &str, actor: &Actor, assignee: &Name) -> Result<Flow, Error> {
+    pub async fn claim_step(&self, flow: Flow, step: &str, actor: &Actor, assignee: &Name) -> Result<Flow, Error> {
         if *assignee != actor.name && !actor.is_service {
             return refuse(EngineError::Forbidden, "Only a service login may claim a step for someone else");
         }
-        let task = self.waiting_task(flow, step).await?;
+        let (tree, task) = self.waiting_task(flow, step).await?;
         let decide = |tree: &Snapshot| {
             let row = tree.tasks.get(task).ok_or_else(|| not_waiting(step))?;
             match &row.assignee {
@@ -89,7 +89,7 @@ impl Runtime {
             let claim = Command::Task(task, TaskCommand::Claim { assignee: Some(assignee.clone()) });
             Ok(Command::All(vec![claim, note(Note::Claimed { step: step.into(), assignee: assignee.clone() })]))
         };
-        self.flow_after(self.execute_with(flow.snapshot.id(), Some(&actor.name), decide).await?).await
+        self.flow_after(self.execute_with(tree, Some(&actor.name), decide).await?).await
     }
 
     /// Ends a flow wherever it stands. Cancelling it again changes nothing.
@@ -107,10 +107,11 @@ impl Runtime {
         }
     }
 
-    async fn waiting_task(&self, flow: &Flow, step: &str) -> Result<Serial, Error> {
+    /// Lets go of the flow, since a tree that is still held is copied before it is changed.
+    async fn waiting_task(&self, flow: Flow, step: &str) -> Result<(TreeId, Serial), Error> {
         match flow.waiting().into_iter().find(|waiting| waiting.step() == step) {
             Some(_) if flow.status == Status::Suspended => refuse(EngineError::Conflict, "The flow is suspended"),
-            Some(Waiting::Manual(task, _)) => Ok(task),
+            Some(Waiting::Manual(task, _)) => Ok((flow.snapshot.id(), task)),
             Some(Waiting::Action(..)) => {
                 refuse(EngineError::Conflict, format!("The step '{step}' completes by itself"))
             }
