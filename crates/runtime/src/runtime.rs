@@ -12,6 +12,7 @@ use tokio::sync::Notify;
 use crate::archive::Archiving;
 use crate::catalog::Catalog;
 use crate::confinement::Confinement;
+use crate::offers::Offers;
 use crate::registry::Change;
 use crate::store::{MemoryStore, Place, Shard, Space, Store};
 use crate::trees::TreeCache;
@@ -68,6 +69,7 @@ pub(crate) struct Shared {
     random: Mutex<fastrand::Rng>,
     pub cache: TreeCache,
     pub turns: Turns,
+    pub offers: Offers,
     /// Wakes the worker when a commit makes a job due.
     pub work_arrived: Notify,
     /// Wakes those who wait for an external job.
@@ -106,9 +108,18 @@ impl Runtime {
 
     fn assemble(store: Arc<dyn Store>, catalog: Arc<Catalog>, surroundings: Surroundings, cache: TreeCache) -> Self {
         let random = Mutex::new(fastrand::Rng::with_seed(surroundings.seed));
-        let (turns, work_arrived, offer_arrived) = Default::default();
-        let shared =
-            Arc::new(Shared { store, catalog, surroundings, random, cache, turns, work_arrived, offer_arrived });
+        let (turns, offers, work_arrived, offer_arrived) = Default::default();
+        let shared = Arc::new(Shared {
+            store,
+            catalog,
+            surroundings,
+            random,
+            cache,
+            turns,
+            offers,
+            work_arrived,
+            offer_arrived,
+        });
         Self { shared, space: Space::Live, confinement: None }
     }
 

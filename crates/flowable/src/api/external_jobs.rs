@@ -42,8 +42,9 @@ pub async fn acquire(call: &Call<'_>) -> Answer {
 /// The locked jobs as JSON. One that another worker has just taken, or whose instance is busy, is passed over.
 async fn lock_jobs(call: &Call<'_>, topic: Name, wanted: usize, lock: &JobCommand) -> Result<Vec<String>> {
     call.runtime.refresh().await?;
+    let mut seeker = call.runtime.seek_jobs();
     let free = Selection { until: Some(call.runtime.now()), ..Selection::of(Term::Topic(topic)) };
-    let mut scan = call.runtime.scan(&free, wanted);
+    let mut scan = call.runtime.scan(&free, wanted.saturating_add(seeker.rivals));
     let (mut acquired, mut failure) = (Vec::new(), None);
     let mut refusals: HashMap<TreeId, usize> = HashMap::new();
     while acquired.len() < wanted {
@@ -55,6 +56,7 @@ async fn lock_jobs(call: &Call<'_>, topic: Name, wanted: usize, lock: &JobComman
             break;
         }
         jobs.retain(|job| refusals.get(&job.tree).is_none_or(|refusals| *refusals < MOST_REFUSALS));
+        jobs.retain(|job| seeker.reserve(*job));
         for (job, attempt) in jobs.iter().zip(join_all(jobs.iter().map(|job| lock_job(call, *job, lock))).await) {
             match attempt {
                 Ok(json) => acquired.push(json),
