@@ -20,6 +20,9 @@ const TUNED_POSTGRES: &[&str] = &[
     "autovacuum_naptime=5s",
 ];
 
+/// As much log between two rewrites as PostgreSQL has between two checkpoints.
+const TUNED_REDIS: &[&str] = &["auto-aof-rewrite-min-size 8gb"];
+
 /// The options, and the one Flowable that is warmed up when a measure first needs it.
 pub struct Bench {
     pub options: Options,
@@ -92,13 +95,16 @@ pub struct Native {
 impl Native {
     /// Without an upstream.
     pub async fn start() -> Self {
-        let redis = Redis::start().await;
+        Self::on(Redis::start_with(TUNED_REDIS).await).await
+    }
+
+    pub async fn on(redis: Redis) -> Self {
         Self::new(Gateway::standalone(&redis).await, redis)
     }
 
     /// In front of Flowable, whose CPU time and memory then count too.
     pub async fn before(peer: &Peer) -> Self {
-        let redis = Redis::start().await;
+        let redis = Redis::start_with(TUNED_REDIS).await;
         let mut native = Self::new(Gateway::start(&peer.flowable, &redis).await, redis);
         native.target.backends.push(peer.target.server);
         native.target.backends.extend(&peer.target.backends);

@@ -1,5 +1,7 @@
 //! Whole flows through the REST API, on Flowable and natively.
 
+use flowshift_harness::Redis;
+
 use crate::engines::{Bench, Native};
 use crate::load::{Extent, Sample};
 use crate::options::{Options, Side};
@@ -17,6 +19,14 @@ pub async fn compare(bench: &Bench, title: &str, kind: Kind) {
         warm_and_measure(bench, &Workload::deploy(kind, &native.target.client, options).await, &native).await
     });
     print(title, peer.as_ref(), ours.await.as_ref());
+    if kind == Kind::Approval {
+        let untuned = bench.on(Side::Flowshift, async {
+            let native = Native::on(Redis::start().await).await;
+            warm_and_measure(bench, &Workload::deploy(kind, &native.target.client, options).await, &native).await
+        });
+        let [peer, untuned] = [peer, untuned.await].map(|sample| sample.as_ref().map(Sample::per_cpu_second));
+        table::row("flows per CPU second, Redis not tuned", Better::Higher, peer, untuned);
+    }
 }
 
 /// The approval with few clients: flat out, and then natively at the rate that Flowable reached.
