@@ -5,7 +5,7 @@ mod front;
 mod store;
 mod transitions;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
@@ -38,7 +38,7 @@ pub struct Metrics {
     /// How often a step had no series yet.
     unknown_steps: AtomicU64,
     /// Calls of endpoints that only Flowable serves.
-    unserved: Mutex<BTreeMap<String, u64>>,
+    unserved: Mutex<HashMap<(Method, &'static str), u64>>,
     /// By [`Engine`]: calls, failures and microseconds.
     tallies: [[AtomicU64; 3]; 3],
 }
@@ -129,11 +129,11 @@ impl Metrics {
     }
 
     pub fn unserved(&self, method: &Method, route: &'static str) {
-        *self.unserved.lock().entry(format!("{method} {route}")).or_default() += 1;
+        *self.unserved.lock().entry((method.clone(), route)).or_default() += 1;
     }
 
     pub fn unserved_calls(&self) -> BTreeMap<String, u64> {
-        self.unserved.lock().clone()
+        self.unserved.lock().iter().map(|((method, route), calls)| (format!("{method} {route}"), *calls)).collect()
     }
 
     pub fn tally(&self, engine: Engine) -> Tally {
