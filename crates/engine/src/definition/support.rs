@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::iter::successors;
 
-use super::{Code, Definition, Findings, Handler, Node, NodeIndex, NodeKind, Scope, Trigger};
+use super::{Code, Definition, EndEvent, Findings, Handler, Node, NodeIndex, NodeKind, Scope, Trigger};
 use crate::expr::Expression;
 
 pub fn check(definition: &Definition, findings: &mut Findings) {
@@ -36,6 +36,10 @@ fn combinations(definition: &Definition, node: &Node) -> impl IntoIterator<Item 
             matches!(kind, NodeKind::EventGateway)
                 && repeats_signal(definition, node.outgoing.iter().map(|&flow| definition[flow].target)),
             "an event-based gateway with two events for the same signal",
+        ),
+        (
+            is_caught_by_own_handler(definition, node),
+            "an error that restarts its own event sub-process in a sub-process",
         ),
         (has_outgoing && matches!(kind, NodeKind::End(_)), "a flow out of an end event"),
         (has_boundaries && (kind.is_event() || kind.is_gateway()), "a boundary event on an event or a gateway"),
@@ -109,6 +113,18 @@ fn rival_error_handlers(definition: &Definition, scope: &Scope, findings: &mut F
             findings.add(Code::UnsupportedCombination, &definition[start], message);
         }
     }
+}
+
+/// Flowable can go round for ever there, where the engine would stop after the second catch.
+fn is_caught_by_own_handler(definition: &Definition, node: &Node) -> bool {
+    let NodeKind::End(EndEvent::Error { code }) = &node.kind else { return false };
+    let code = definition.error_code(code);
+    let catches = |&start: &NodeIndex| match definition[start].kind.trigger() {
+        Some(Trigger::Error(catch)) => catch.code.is_none() || code.is_none() || catch.code.as_deref() == code,
+        _ => false,
+    };
+    let parent = node.parent.map(|parent| &definition[parent]);
+    parent.is_some_and(|handler| handler.parent.is_some() && handler.scope.starts.iter().any(catches))
 }
 
 /// Of rival events, the one wins whose subscription Flowable's database happens to give first.
