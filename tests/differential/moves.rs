@@ -132,3 +132,11 @@ impl Observer for Unwatched {
         false
     }
 }
+
+impl Pair {
+    /// Goes on with another second engine, to which the instances have moved.
+    async fn swap(&mut self, engine: Engine, has_landed: bool) -> Result<(), End> {
+        (self.native.engine, self.last_call, self.has_landed) = (engine, None, has_landed);
+        self.compare_states().await
+    }
+}

@@ -22,8 +22,8 @@ pub enum End {
 }
 
 /// One engine during a walk.
-struct Side {
-    engine: Engine,
+pub struct Side {
+    pub engine: Engine,
     state: State,
     last_path: String,
 }
@@ -32,10 +32,10 @@ pub struct Pair {
     has_parallel_loops: bool,
     began: Timestamp,
     flowable: Side,
-    native: Side,
-    last_call: Option<Call>,
+    pub native: Side,
+    pub last_call: Option<Call>,
     /// The second engine is a Flowable that has taken instances back, without their history and claim times.
-    has_landed: bool,
+    pub has_landed: bool,
 }
 
 impl Pair {
@@ -45,12 +45,6 @@ impl Pair {
         let [flowable, native] =
             [flowable, native].map(|engine| Side { engine, state: State::default(), last_path: String::new() });
         Self { has_parallel_loops, began: Timestamp::now(), flowable, native, last_call: None, has_landed: false }
-    }
-
-    /// Goes on with another second engine, to which the instances have moved.
-    pub async fn swap(&mut self, engine: Engine, has_landed: bool) -> Result<(), End> {
-        (self.native.engine, self.last_call, self.has_landed) = (engine, None, has_landed);
-        self.compare_states().await
     }
 
     /// Whether the engines, agreeing, accept the file.
@@ -101,9 +95,7 @@ impl Pair {
             self.compare_states().await?;
             return Err(End::Refused);
         }
-        if ours.body["exception"].as_str().is_some_and(|cause| cause.contains("100000 steps")) {
-            return Err(End::Endless);
-        }
+        has_an_end(&ours)?;
         let theirs = self.flowable.engine.send(call.method, &self.flowable.last_path, &call.body).await;
         let what = format!("the answer to {} {}", call.method, call.path);
         self.last_call = Some(call);
@@ -132,6 +124,7 @@ impl Pair {
         let mut taken: Vec<_> = join_all(calls.iter().filter_map(send)).await.into_iter().map(Result::unwrap).collect();
         taken.sort_by_key(|(_, ended, ..)| *ended);
         for (ours, _, path, call) in taken {
+            has_an_end(&ours)?;
             let theirs = self.flowable.engine.send(call.method, &path, &call.body).await;
             compare_statuses("the status", &theirs, &ours)?;
             self.flowable.engine.settle(self.has_parallel_loops).await;
@@ -144,7 +137,7 @@ impl Pair {
         call.path_in(&self.flowable.state).zip(call.path_in(&self.native.state))
     }
 
-    async fn compare_states(&mut self) -> Result<(), End> {
+    pub async fn compare_states(&mut self) -> Result<(), End> {
         let (has_parallel_loops, began) = (self.has_parallel_loops, self.began);
         let read = async |side: &mut Side| {
             side.engine.settle(has_parallel_loops).await;
@@ -200,4 +193,9 @@ pub fn compare(what: &str, theirs: &str, ours: &str) -> Result<(), End> {
         .missing_newline_hint(false)
         .to_string();
     Err(End::Different { what: what.into(), detail })
+}
+
+fn has_an_end(ours: &Answer) -> Result<(), End> {
+    let is_endless = ours.body["exception"].as_str().is_some_and(|cause| cause.contains("100000 steps"));
+    if is_endless { Err(End::Endless) } else { Ok(()) }
 }

@@ -153,20 +153,23 @@ async fn conditional_events_fire_when_asked_to() {
     };
     let elements = format!(r#"<intermediateCatchEvent id="wait">{}</intermediateCatchEvent>"#, when(1))
         + &boundary("beside", "t", false, &when(2))
-        + &handler("h", false, &when(3), "", &["on_h handle end2"])
-        + &boundary("instead", "t", true, &when(4))
-        + &handler("last", true, &when(5), "", &["on_last close end3"]);
+        + &handler("h", false, &when(3), "", &["on_h handle end2"]);
     let evaluate = || instance("POST", "/evaluate-conditions", Value::Null);
+    let set = |n: usize| instance("PUT", "/variables", json!([{"name": "n", "value": n}]));
     let mut script = vec![(start(), ""), (evaluate(), "500")];
-    let open = ["", "", "t", "t tell", "handle t tell", "handle over tell", "close"];
-    for (n, open) in open.windows(2).enumerate() {
-        script.extend([
-            (instance("PUT", "/variables", json!([{"name": "n", "value": n}])), open[0]),
-            (evaluate(), open[1]),
-        ]);
+    for (n, open) in ["", "", "t", "t tell", "handle t tell"].windows(2).enumerate() {
+        script.extend([(set(n), open[0]), (evaluate(), open[1])]);
     }
-    script.push((complete("close"), ""));
-    check(&main(&elements, &["start wait t", "beside tell", "instead over"]), &script).await;
+    check(&main(&elements, &["start wait t", "beside tell"]), &script).await;
+
+    // An interrupting one runs natively only if it can cancel no other.
+    let interrupting = [
+        main(&boundary("instead", "t", true, &when(1)), &["start t", "instead over"]),
+        main(&handler("last", true, &when(1), "", &["on_last over end3"]), &["start t"]),
+    ];
+    for model in interrupting {
+        check(&model, &[(start(), "t"), (set(0), "t"), (evaluate(), "t"), (set(1), "t"), (evaluate(), "over")]).await;
+    }
 }
 
 #[tokio::test]
