@@ -71,7 +71,7 @@ fn register_runs(registry: &mut Registry, runs: &[RunRecord]) {
         let is_running = |run: &RunRecord| run.state == RunState::Running;
         if is_running(run) || !of_its_kind().any(is_running) && of_its_kind().next() == Some(run) {
             let kind = ("kind", format!("{:?}", run.kind).to_lowercase());
-            running.get_or_create(&[kind.clone()]).inc_by(is_running(run).into());
+            running.get_or_create(std::array::from_ref(&kind)).inc_by(is_running(run).into());
             let counts = [("moved", run.moved), ("already_moved", run.already_moved), ("left", run.left)];
             for (state, count) in counts.into_iter().chain(run.expected.map(|count| ("expected", count))) {
                 trees.get_or_create(&[kind.clone(), ("state", state.to_owned())]).inc_by(count as i64);

@@ -65,8 +65,8 @@ impl Bindings {
         let file: File = toml::from_str(text).map_err(|error| {
             SettingError(format!("line {}: {}", line(error.span().map_or(0, |span| span.start)), explain(&error, text)))
         })?;
-        let tables: [(_, fn(String) -> JavaTarget); 4] = [
-            (file.class, JavaTarget::Class),
+        let tables = [
+            (file.class, JavaTarget::Class as fn(_) -> _),
             (file.delegate, JavaTarget::Delegate),
             (file.script, JavaTarget::Script),
             (file.decision, JavaTarget::Decision),
