@@ -135,14 +135,17 @@ fn rivals_for_one_signal_are_blocked() {
 }
 
 #[test]
-fn an_error_that_restarts_its_own_handler_is_blocked() {
+fn a_throw_that_restarts_its_own_handler_is_blocked() {
     let handler = r#"<subProcess id="handler" triggeredByEvent="true"><startEvent id="caught"><errorEventDefinition/></startEvent>"#;
     let rethrow =
         format!(r#"<endEvent id="x"><errorEventDefinition errorRef="E"/></endEvent>{}"#, chain(&["caught", "x"]));
     let inner =
         format!(r#"<startEvent id="in"/><endEvent id="out"/>{}{handler}{rethrow}</subProcess>"#, chain(&["in", "out"]));
     let nodes = format!(r#"<startEvent id="start"/><subProcess id="sub">{inner}</subProcess><endEvent id="end"/>"#);
-    assert_finds(&process("p", &(nodes + &chain(&["start", "sub", "end"]))), &[(Code::UnsupportedCombination, 5, "x")]);
+    let xml = process("p", &(nodes + &chain(&["start", "sub", "end"])));
+    for xml in [xml.replace("error", "escalation"), xml] {
+        assert_finds(&xml, &[(Code::UnsupportedCombination, 5, "x")]);
+    }
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::iter::successors;
 
-use super::{Code, Definition, EndEvent, Findings, Handler, Node, NodeIndex, NodeKind, Scope, Trigger};
+use super::{Code, Definition, EndEvent, Findings, Handler, Node, NodeIndex, NodeKind, Scope, Throw, Trigger};
 use crate::expr::Expression;
 
 pub fn check(definition: &Definition, findings: &mut Findings) {
@@ -37,10 +37,7 @@ fn combinations(definition: &Definition, node: &Node) -> impl IntoIterator<Item 
                 && repeats_signal(definition, node.outgoing.iter().map(|&flow| definition[flow].target)),
             "an event-based gateway with two events for the same signal",
         ),
-        (
-            is_caught_by_own_handler(definition, node),
-            "an error that restarts its own event sub-process in a sub-process",
-        ),
+        (is_caught_by_own_handler(definition, node), "a throw that restarts its own event sub-process"),
         (has_outgoing && matches!(kind, NodeKind::End(_)), "a flow out of an end event"),
         (has_boundaries && (kind.is_event() || kind.is_gateway()), "a boundary event on an event or a gateway"),
         (is_event_sub_process && (has_incoming || has_outgoing), "a flow into or out of an event sub-process"),
@@ -115,16 +112,25 @@ fn rival_error_handlers(definition: &Definition, scope: &Scope, findings: &mut F
     }
 }
 
-/// Flowable can go round for ever there, where the engine would stop after the second catch.
+/// Flowable can go round for ever on such an error inside a sub-process, and ends the instance on such an escalation.
 fn is_caught_by_own_handler(definition: &Definition, node: &Node) -> bool {
-    let NodeKind::End(EndEvent::Error { code }) = &node.kind else { return false };
-    let code = definition.error_code(code);
-    let catches = |&start: &NodeIndex| match definition[start].kind.trigger() {
-        Some(Trigger::Error(catch)) => catch.code.is_none() || code.is_none() || catch.code.as_deref() == code,
+    let names = |wanted: Option<&str>, thrown: Option<&str>| wanted.is_none() || thrown.is_none() || wanted == thrown;
+    let catches = |handler: &Node, start: &Trigger| match (&node.kind, start) {
+        (NodeKind::End(EndEvent::Error { code }), Trigger::Error(catch)) => {
+            handler.parent.is_some() && names(catch.code.as_deref(), definition.error_code(code))
+        }
+        (
+            NodeKind::End(EndEvent::Escalation { code }) | NodeKind::Throw(Throw::Escalation { code }),
+            Trigger::Escalation { code: wanted },
+        ) => names(wanted.as_deref(), code.as_deref()),
         _ => false,
     };
-    let parent = node.parent.map(|parent| &definition[parent]);
-    parent.is_some_and(|handler| handler.parent.is_some() && handler.scope.starts.iter().any(catches))
+    let mut around = successors(node.parent, |&owner| definition[owner].parent).map(|owner| &definition[owner]);
+    matches!(node.kind, NodeKind::End(_) | NodeKind::Throw(_))
+        && around.any(|handler| {
+            let mut starts = handler.scope.starts.iter().filter_map(|&start| definition[start].kind.trigger());
+            starts.any(|start| catches(handler, start))
+        })
 }
 
 /// Of rival events, the one wins whose subscription Flowable's database happens to give first.
