@@ -83,10 +83,10 @@ pub fn pack_field(pack: Vec<u8>) -> Field {
 }
 
 /// Adds a tree's uncommitted work on its rows to a commit.
-pub fn add_changes(commit: &mut Commit, snapshot: &mut Snapshot) {
+pub fn add_changes(commit: &mut Commit, snapshot: &mut Snapshot, prefers_packs: bool) {
     let (rows, was_packed) = (snapshot.row_count(), std::mem::take(&mut snapshot.is_packed));
     let is_native = snapshot.aliases.is_empty() && snapshot.note.is_empty() && snapshot.owner == Owner::Native;
-    let may_pack = is_native && (was_packed || !snapshot.exists()) && rows <= MOST_PACKED_ROWS;
+    let may_pack = prefers_packs && is_native && (was_packed || !snapshot.exists()) && rows <= MOST_PACKED_ROWS;
     if is_native && rows == 0 {
         // Redis never shrinks a hash, so the head that is left gets a new one.
         commit.sweep = Sweep::Rows;

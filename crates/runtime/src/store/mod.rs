@@ -30,6 +30,11 @@ pub trait Store: Send + Sync {
         0
     }
 
+    /// Whether a small tree's rows cost it less as one value than as a field each.
+    fn prefers_packs(&self) -> bool {
+        false
+    }
+
     /// The version of what is stored. [`crate::Runtime::open`] upgrades an older one.
     fn format(&self) -> Stored<'_, u32> {
         Box::pin(async { Ok(FORMAT_VERSION) })

@@ -29,7 +29,7 @@ impl Runtime {
         if snapshot.is_packed && !snapshot.aliases.is_empty() {
             Box::pin(self.file_variables(snapshot)).await?;
         }
-        codec::add_changes(&mut commit, snapshot);
+        codec::add_changes(&mut commit, snapshot, self.store().prefers_packs());
         let IndexChange { remove, add, next_due } = IndexChange::of_uncommitted(snapshot);
         (commit.unindex, commit.index) = (remove, add);
         if snapshot.past.iter().any(|past| matches!(past, Past::Erased { .. })) {

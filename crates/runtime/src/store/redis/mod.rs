@@ -99,6 +99,10 @@ impl Store for RedisStore {
         self.servers.continuity().era()
     }
 
+    fn prefers_packs(&self) -> bool {
+        true
+    }
+
     fn format(&self) -> Stored<'_, u32> {
         Box::pin(async { self.servers.read(cmd("HGET").arg(keys::shared(MARKER)).arg("format")).await })
     }
