@@ -36,8 +36,10 @@ impl ProbeTrap {
         self.is_set.store(true, Ordering::Relaxed);
     }
 
+    /// Clients read history too, and the gateway marks what it forwards for them.
     pub fn is_probe(request: &Received) -> bool {
-        request.target.contains("/history/")
+        request.header("via").is_none()
+            && request.target.contains("/history/")
             && (request.target.contains("processInstanceId") || request.target.contains("identitylinks"))
     }
 }
