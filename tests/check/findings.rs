@@ -144,7 +144,7 @@ fn a_throw_that_restarts_its_own_handler_is_blocked() {
     let nodes = format!(r#"<startEvent id="start"/><subProcess id="sub">{inner}</subProcess><endEvent id="end"/>"#);
     let xml = process("p", &(nodes + &chain(&["start", "sub", "end"])));
     for xml in [xml.replace("error", "escalation"), xml] {
-        assert_finds(&xml, &[(Code::UnsupportedCombination, 5, "x")]);
+        assert_finds(&xml, &[(Code::UnsupportedCombination, 6, "x")]);
     }
 }
 
