@@ -39,6 +39,16 @@ impl Session {
         self.timed(self.client.post(path, json)).await.expect(status)
     }
 
+    /// Sends again what Flowable refuses because one of its own jobs has just changed the instance.
+    pub async fn post_until_unopposed(&self, path: &str, json: &str) -> Reply {
+        loop {
+            let reply = self.timed(self.client.post(path, json)).await;
+            if reply.status != 500 || !reply.text().contains("updated by another transaction") {
+                return reply.expect(200);
+            }
+        }
+    }
+
     pub async fn timed<T>(&self, request: impl Future<Output = T>) -> T {
         let sent = Instant::now();
         let reply = request.await;

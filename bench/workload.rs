@@ -179,8 +179,8 @@ async fn work_on(session: &Session, instance: &str, expected: &[&str]) {
 
 async fn claim_and_complete(session: &Session, task: &str) {
     let path = format!("runtime/tasks/{task}");
-    session.post(&path, CLAIM, 200).await;
-    session.post(&path, COMPLETE, 200).await;
+    session.post_until_unopposed(&path, CLAIM).await;
+    session.post_until_unopposed(&path, COMPLETE).await;
 }
 
 fn model(kind: Kind, key: &str) -> String {
