@@ -13,6 +13,7 @@ use crate::{Error, Runtime, Snapshot, codec, pack};
 
 /// The cache's size, in rows.
 const CACHED_ROWS: u64 = 16_000;
+const FULLY_WEIGHED_ROWS: u64 = 128;
 const BYTES_A_ROW: u64 = 512;
 const ROWS_OF_A_USUAL_TREE: u64 = 12;
 
@@ -105,7 +106,9 @@ struct ByRows;
 
 impl Weighter<TreeId, Arc<Snapshot>> for ByRows {
     fn weight(&self, _: &TreeId, snapshot: &Arc<Snapshot>) -> u64 {
-        // The trees with the most rows are the dearest to load, so rows alone make none too heavy to keep.
-        (1 + snapshot.row_count() as u64).min(CACHED_ROWS / 4) + snapshot.bulk as u64 / BYTES_A_ROW
+        // The trees with the most rows are the dearest to load, so those weigh less, and none is too heavy to keep.
+        let rows = 1 + snapshot.row_count() as u64;
+        let by_rows = rows.min(FULLY_WEIGHED_ROWS) + rows.saturating_sub(FULLY_WEIGHED_ROWS) / 8;
+        by_rows.min(CACHED_ROWS / 4) + snapshot.bulk as u64 / BYTES_A_ROW
     }
 }
