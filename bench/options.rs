@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::{Parser, ValueEnum};
 
-/// Measures flowshift beside its peers. The defaults take about seven minutes.
+/// Measures flowshift beside its peers. The defaults take about twenty minutes.
 #[derive(Clone, Parser)]
 #[command(bin_name = "scripts/bench")]
 pub struct Options {
@@ -24,7 +24,7 @@ pub struct Options {
     #[arg(long, default_value = "30", value_parser = seconds)]
     pub seconds: Duration,
     /// Seconds that the JVM runs the approval workload first. Each workload then warms up for a tenth of this
-    #[arg(long, default_value = "150", value_parser = seconds)]
+    #[arg(long, default_value = "600", value_parser = seconds)]
     pub warm_up: Duration,
     /// Open tasks in the inbox workload, and in the small run of the queries
     #[arg(long, default_value_t = 10_000, value_parser = positive)]
