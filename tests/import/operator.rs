@@ -84,7 +84,9 @@ async fn bad_settings_stop_the_run_and_name_the_cause() {
     let stage = Stage::shared(Version::V7).await;
     let key = stage.deploy(&models::sequence(&["a"])).await;
     let id = stage.start(&key, "[]").await;
-    let (database, other) = (stage.flowable.sql_url(), flowshift_harness::Flowable::shared(Version::V6).await);
+    let (database, other) = (stage.flowable.sql_url(), Stage::shared(Version::V6).await);
+    // Only its rows show that a database is another Flowable's.
+    other.start(&other.deploy(&models::sequence(&["a"])).await, "[]").await;
     let wrong_login = database.replace("flowable@", "nobody:hunter2@");
     for (command, cause) in [
         (stage.importer_from(database, "Asia/Kolkata"), "an offset of +00:00 where that zone has +05:30"),
@@ -96,7 +98,7 @@ async fn bad_settings_stop_the_run_and_name_the_cause() {
         (stage.importer().args(["--definition", "absent"]), "no process definition has the key 'absent'"),
         (stage.importer().args(["--backup", "/dev/null/backup"]), "cannot write the backup"),
         (stage.importer().env("FLOWSHIFT_UPSTREAM_AUTH", "rest-admin:hunter2"), "FLOWSHIFT_UPSTREAM_AUTH"),
-        (stage.importer_from(other.sql_url(), "UTC"), "not the same Flowable"),
+        (stage.importer_from(other.flowable.sql_url(), "UTC"), "not the same Flowable"),
     ] {
         let said = command.args(["--definition", &key, "--force"]).run().await.expect(2).stderr;
         assert!(said.contains(cause) && !said.contains("hunter2"), "{said}");
