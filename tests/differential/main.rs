@@ -43,7 +43,11 @@ async fn native_walks_match_flowable_6() {
 
 async fn compare_with(version: Version, dialect: Dialect) {
     let start = || {
-        let builder = Flowable::builder(version).property("flowable.async-executor-activate", "false");
+        let mut builder = Flowable::builder(version).property("flowable.async-executor-activate", "false");
+        if number("MODELS", QUICK_RUN) > 10 * QUICK_RUN {
+            // A long run repays the optimizing compiler.
+            builder = builder.jvm_options(&["-XX:+UseSerialGC"]);
+        }
         builder.property("logging.level.root", "off").property("reference.fixed-login", "true").start()
     };
     let (client, _server) = match setting("URL") {

@@ -11,6 +11,8 @@ use crate::tally::Tally;
 use crate::walk::Reference;
 use crate::{generate, shrink};
 
+const PROGRESS_EVERY: usize = 100;
+
 /// `None` if `check` keeps the model on Flowable. A rejected model stays, to see that Flowable does reject it.
 pub fn case_of(model: &Model, reference: &Reference) -> Option<Case> {
     let xml = model.xml().replace(generate::SITE, &reference.site.host()).into_bytes();
@@ -39,7 +41,10 @@ pub async fn walk_seeds(reference: &Reference, seeds: Range<u64>, shrinks: bool)
     let mut tally = Tally::default();
     let models = (seeds.start..).map(|seed| (seed, generate::model(seed)));
     let cases = models.filter_map(|(seed, model)| Some((seed, case_of(&model, reference)?, model)));
-    for (seed, case, model) in cases.take(seeds.count()) {
+    for (walked, (seed, case, model)) in cases.take(seeds.count()).enumerate() {
+        if walked > 0 && walked % PROGRESS_EVERY == 0 {
+            println!("Before seed {seed}: {tally}");
+        }
         let Some(walk) = tally.judge(reference, &case, seed).await else { continue };
         let (model, walk) = if shrinks { shrink::shrink(reference, model, walk).await } else { (model, walk) };
         tally.report(&format!("seed {seed}"), &model.xml(), &walk);

@@ -1,7 +1,7 @@
 //! Flows that both engines run alike are matches, however the clients time their requests.
 
 use flowshift_harness::models::leave;
-use flowshift_harness::{Answer, Flowable, Mock, Version, eventually, unique};
+use flowshift_harness::{Answer, Flowable, Gateway, Mock, Redis, Version, eventually, unique};
 use futures_util::future::join_all;
 use serde_json::json;
 
@@ -62,12 +62,27 @@ async fn what_the_history_level_does_not_show_is_unverified() {
     let via = || gateway.client();
     join_all(Workload::ALL.iter().zip(&keys).map(|(workload, key)| workload.play(key, 1, &via))).await;
     let running = Instance::start(&via(), &keys[0], json!({"employee": "ann", "days": 1})).await;
+    // The gateway met an empty Flowable, so its twins keep the history that this one does not.
+    let comments = async |flow: &Instance| format!("runtime/tasks/{}/comments", flow.task("submit").await);
+    via().post(&comments(&running).await, json!({"message": "seen"})).await.expect(500);
+    Report::of(&gateway).await;
+    via().get(&format!("history/historic-task-instances?processInstanceId={}", running.id)).await.expect(200);
+    via().get(&format!("history/historic-process-instances/{}", running.id)).await.expect(404);
     running.pass(&["submit"]).await;
 
     let report = Report::of(&gateway).await.expect_flows([0, 0, 9]);
     assert_eq!(report["outsideChanges"], 0, "{:#}", report.0);
     let leave = report.on(&keys[0]);
     assert!(leave["unverified"]["no-history"].is_u64() && leave.tally("transitions")[0] >= 2, "{:#}", leave.0);
+
+    // A gateway that meets an open task finds the level, and the native engine then keeps to it.
+    let redis = Redis::start().await;
+    let later = Gateway::start(&flowable, &redis).await;
+    later.route(&keys[0], 100).await;
+    let native = Instance::start(&later.client(), &keys[0], json!({"employee": "ann", "days": 1})).await;
+    let refused = native.client.post(&comments(&native).await, json!({"message": "seen"})).await.expect(500);
+    assert_eq!(refused.engine(), "light");
+    native.client.get(&format!("history/historic-process-instances/{}", native.id)).await.expect(404);
 }
 
 #[tokio::test]

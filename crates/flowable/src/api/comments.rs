@@ -67,7 +67,7 @@ pub async fn add(call: &Call<'_>, holder: List) -> Answer {
     };
     let Some(Past::Comment { serial, row }) = applied.past.iter().rfind(|past| matches!(past, Past::Comment { .. }))
     else {
-        return Err(internal("In order to use comments, history should be enabled"));
+        return Err(internal("The comment was not stored"));
     };
     json(StatusCode::CREATED, |out| show(call, out, Kind::Comment, &applied.snapshot, *serial, row))
 }

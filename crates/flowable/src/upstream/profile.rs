@@ -82,13 +82,15 @@ impl Upstream {
         }
         let tasks: Page<Task> = self.get("/runtime/tasks?sort=createTime&order=desc&size=1").await?;
         let Some(instance) = tasks.data.into_iter().find_map(|task| task.process_instance_id) else { return Ok(None) };
+        let lists_any = async |target: &str| self.get::<Page<IgnoredAny>>(target).await.map(|page| page.total > 0);
         let has = async |list: &str, filter: &str| {
-            let target = format!("/history/{list}?size=1&processInstanceId={}{filter}", super::escape(&instance));
-            self.get::<Page<IgnoredAny>>(&target).await.map(|page| page.total > 0)
+            lists_any(&format!("/history/{list}?size=1&processInstanceId={}{filter}", super::escape(&instance))).await
         };
         if !has("historic-process-instances", "").await? {
-            // History that is written asynchronously lags, so its absence proves nothing.
-            return Ok(None);
+            // History that is written asynchronously lags, and one definition may have a level of its own.
+            let keeps_some = lists_any("/management/history-jobs?size=1").await.unwrap_or(true)
+                || lists_any("/history/historic-process-instances?size=1&finished=false").await?;
+            return Ok((!keeps_some).then_some(HistoryLevel::None));
         }
         Ok(match (has("historic-activity-instances", "").await?, has("historic-task-instances", "").await?) {
             (true, true) if has("historic-detail", "&selectOnlyVariableUpdates=true").await? => {

@@ -52,6 +52,7 @@ impl Twin {
             || self.steered_past.is_some()
             || difference.field == "response.suspended"
             || filters.iter().any(|(name, _)| names_a_time(name))
+            || turn.met_no_history()
             || !is_audited(turn);
         if is_unsure || run.answer.is_some() {
             return false;

@@ -69,6 +69,18 @@ pub(super) struct Turn<'a> {
     pub subject: Subject,
 }
 
+impl Turn<'_> {
+    /// Whether the request needs history and Flowable had none for it. History may lag, or its level may be lower
+    /// than the twin's, since a Flowable with no open task does not show it.
+    pub fn met_no_history(&self) -> bool {
+        let Self { exchange, route, .. } = self;
+        let needs_history = route.template().contains("histor")
+            || matches!(route.endpoint.resource, Resource::Comments | Resource::Events | Resource::Attachments);
+        let is_empty = || exchange.answer().is_some_and(|page| page.get("total").is_some_and(|n| n.to_string() == "0"));
+        needs_history && (!exchange.succeeded() || is_empty())
+    }
+}
+
 impl Twin {
     pub async fn run(&mut self, step: &Step) -> Run {
         self.remember(step);
@@ -129,7 +141,7 @@ impl Twin {
         }
         // One caller at a time would not have lost a race, and a write that failed changed nothing.
         let lost_a_race = !exchange.succeeded() && (overlap.any || exchange.failed_with(&LOST_RACE));
-        if lost_a_race || exchange.was_not_admitted() {
+        if lost_a_race || exchange.was_not_admitted() || turn.met_no_history() {
             return;
         }
         if !self.concerns(turn) {

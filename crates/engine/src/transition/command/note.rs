@@ -10,6 +10,9 @@ impl Transition<'_> {
     /// `AddCommentCmd`.
     pub(super) fn comment(&mut self, task: Option<Serial>, instance: Option<Serial>, message: &str) -> Result<Serial> {
         task.into_iter().chain(instance).try_for_each(|holder| self.require_active(holder, "add a comment to"))?;
+        if self.context.history == HistoryLevel::None {
+            return failed("In order to use comments, history should be enabled");
+        }
         self.note(task, instance, "comment", "AddComment", message.to_owned())
     }
 
