@@ -113,6 +113,24 @@ async fn an_inclusive_join_does_not_wait_for_a_branch_that_went_elsewhere() {
 }
 
 #[tokio::test]
+async fn an_inclusive_gateway_whose_job_failed_is_tried_again_by_the_next_operation() {
+    let model = main(r#"<inclusiveGateway id="g" flowable:async="true"/>"#, &["start g ?ready a"]);
+    let evaluate = || instance("POST", "/evaluate-conditions", Value::Null);
+    let ready = instance("PUT", "/variables", json!([{"name": "ready", "value": true}]));
+    check(&model, &[(start(), ""), (run("g"), "500"), (evaluate(), "500"), (ready, ""), (evaluate(), "a")]).await;
+}
+
+#[tokio::test]
+async fn an_asynchronous_inclusive_gateway_waits_for_the_jobs_of_other_iterations() {
+    let inside = r#"<multiInstanceLoopCharacteristics><loopCardinality>3</loopCardinality></multiInstanceLoopCharacteristics>
+                    <inclusiveGateway id="g" flowable:async="true"/>"#;
+    let model = main(&sub_process("sub", inside, &["start2 g a"]), &["start sub after"]);
+    let arrivals = [(start(), ""), (run("g"), ""), (run("g"), ""), (run("g"), "a a a")];
+    let departures = ["a a", "a", "after"].map(|open| (complete("a"), open));
+    check(&model, &arrivals.into_iter().chain(departures).collect::<Vec<_>>()).await;
+}
+
+#[tokio::test]
 async fn the_first_event_after_an_event_gateway_cancels_the_others() {
     let catch = |id, definition| format!(r#"<intermediateCatchEvent id="{id}">{definition}</intermediateCatchEvent>"#);
     let events = catch("m", MESSAGE) + &catch("s", SIGNAL) + &catch("t", &timer("Duration", "PT1H"));

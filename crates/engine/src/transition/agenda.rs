@@ -24,6 +24,8 @@ pub enum Step {
     End,
     /// `DestroyScopeOperation`, with the reason that history shows.
     Destroy(Option<Name>),
+    /// An operation that moves nothing itself, and so only has the joins in this scope looked at again.
+    Stir,
 }
 
 #[derive(Default)]
@@ -62,6 +64,10 @@ impl Transition<'_> {
                 Step::Trigger => self.trigger(execution),
                 Step::End => self.end_execution(execution),
                 Step::Destroy(reason) => self.destroy_scope(execution, reason.as_ref()),
+                Step::Stir => {
+                    self.agenda.stirred.insert(execution);
+                    Ok(())
+                }
             }?;
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Finding the event that catches an error or an escalation, on the way up the call tree.
 
-use crate::definition::{Definition, NodeIndex, NodeKind, Trigger};
+use crate::definition::{Definition, NodeIndex, NodeKind, Trigger, codes_match};
 use crate::transition::token::Token;
 use crate::transition::{Result, Transition, failed};
 use crate::{Name, Serial};
@@ -82,7 +82,7 @@ fn best_catcher(model: &Definition, events: impl Iterator<Item = NodeIndex>, thr
             (Trigger::Escalation { code: wanted }, Thrown::Escalation(code)) => (wanted, code),
             _ => return None,
         };
-        (wanted.is_none() || code.is_none() || wanted.as_deref() == code).then_some((wanted.is_none(), event))
+        codes_match(wanted.as_deref(), code).then_some((wanted.is_none(), event))
     });
     matching.min_by_key(|(catches_all, _)| *catches_all).map(|(_, event)| event)
 }

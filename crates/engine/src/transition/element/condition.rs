@@ -10,6 +10,7 @@ use crate::value::Value;
 
 impl Transition<'_> {
     pub fn evaluate_conditions(&mut self, instance: Serial) -> Result {
+        self.plan(instance, Step::Stir);
         let executions = self.descendants(instance, Reach::Instance, None);
         self.start_conditional_handlers(instance, None)?;
         for execution in executions {

@@ -5,7 +5,7 @@ use std::mem::take;
 
 use crate::Serial;
 use crate::definition::{Definition, Element, NodeIndex, NodeKind};
-use crate::state::ExecutionKey;
+use crate::state::{Execution, ExecutionKey};
 use crate::transition::agenda::Step;
 use crate::transition::removal::Cause;
 use crate::transition::token::Token;
@@ -23,12 +23,11 @@ impl Transition<'_> {
         let upstream = upstream_of(&token.model, token.index);
         let is_awaited =
             self.children(parent).any(|(_, row)| match row.element.as_ref().and_then(|id| token.model.find(id)) {
-                Some(Element::Node(node)) if node == token.index => row.active && token.activity.asynchronous,
-                Some(Element::Node(node)) => upstream.contains(&node),
+                Some(Element::Node(node)) => node != token.index && upstream.contains(&node),
                 Some(Element::Flow(flow)) => upstream.contains(&token.model[flow].target),
                 None => false,
             });
-        if !is_awaited {
+        if !is_awaited && !self.awaits_a_job(token)? {
             let others =
                 self.children(parent).filter(|&(other, row)| other != token.execution && row.waits_at(&token.id));
             for other in serials(others) {
@@ -39,8 +38,16 @@ impl Transition<'_> {
         Ok(())
     }
 
-    /// Looks again at the waiting joins, once, as `ExecuteInactiveBehaviorsOperation` does. A join inside a
-    /// multi-instance activity is reviewed only if its own scope stirred, so the other iterations cost nothing.
+    /// An asynchronous join waits for every token whose job has yet to enter it, even in another run of its scope.
+    fn awaits_a_job(&self, token: &Token) -> Result<bool> {
+        let instance = self.execution(token.execution)?.instance;
+        let is_arriving =
+            |row: &Execution| row.active && row.instance == instance && row.element.as_ref() == Some(&token.id);
+        Ok(token.activity.asynchronous && self.tree.executions.iter().any(|(_, row)| is_arriving(row)))
+    }
+
+    /// Looks again at the waiting joins, once, as `ExecuteInactiveBehaviorsOperation` does. A synchronous join inside
+    /// a multi-instance activity is reviewed only if its own scope stirred, so the other iterations cost nothing.
     pub fn review_inclusive_joins(&mut self) -> Result {
         let (mut waiting, mut instances) = (BTreeSet::new(), BTreeSet::new());
         for scope in take(&mut self.agenda.stirred) {
@@ -56,7 +63,7 @@ impl Transition<'_> {
             }
         }
         for instance in instances {
-            waiting.extend(self.waiting_outside_iterations(instance)?);
+            waiting.extend(self.waiting_on_other_scopes(instance)?);
         }
         for execution in waiting {
             if self.is_live(execution) {
@@ -66,10 +73,12 @@ impl Transition<'_> {
         Ok(())
     }
 
-    fn waiting_outside_iterations(&self, instance: Serial) -> Result<Vec<Serial>> {
+    fn waiting_on_other_scopes(&self, instance: Serial) -> Result<Vec<Serial>> {
         let model = self.model(instance)?;
-        let joins = inclusive_joins(&model, model.nodes().map(|(index, _)| index))
-            .filter(|&join| model.ancestors(join).all(|around| model[around].activity.multi_instance.is_none()));
+        let joins = inclusive_joins(&model, model.nodes().map(|(index, _)| index)).filter(|&join| {
+            model[join].activity.asynchronous
+                || model.ancestors(join).all(|around| model[around].activity.multi_instance.is_none())
+        });
         Ok(serials(
             joins.flat_map(|join| self.tree.executions.find(ExecutionKey::Idle(instance, model[join].id.clone()))),
         ))
