@@ -21,7 +21,7 @@ const TUNED_POSTGRES: &[&str] = &[
 ];
 
 /// As much log between two rewrites as PostgreSQL has between two checkpoints.
-const TUNED_REDIS: &[&str] = &["auto-aof-rewrite-min-size 8gb"];
+pub const TUNED_REDIS: &[&str] = &["auto-aof-rewrite-min-size 8gb"];
 
 /// The options, and the one Flowable that is warmed up when a measure first needs it.
 pub struct Bench {

@@ -36,7 +36,8 @@ pub async fn run(bench: &Bench, measure: Measure) {
         Measure::Transitions => transitions::compare(bench).await,
         Measure::Footprint => footprint::compare(bench).await,
         Measure::Library => library::compare(bench.options.seconds).await,
-        Measure::Import => import::compare(bench).await,
+        Measure::Import => import::live(bench).await,
+        Measure::BulkImport => import::bulk(bench).await,
         Measure::Queries => queries::compare(bench).await,
     }
 }

@@ -35,7 +35,7 @@ pub struct Options {
     /// Flows in the smaller replay. The larger has ten times as many
     #[arg(long, default_value_t = 100_000, value_parser = positive)]
     pub replayed: usize,
-    /// Instances in the import's run from SQL to Redis
+    /// Instances in the bulk import
     #[arg(long, default_value_t = 100_000, value_parser = positive)]
     pub imported: usize,
     /// Cargo passes this to every benchmark.
@@ -81,8 +81,10 @@ pub enum Measure {
     Transitions,
     /// Time to the first answer, and Redis's bytes an instance
     Footprint,
-    /// A live import beside bare suspension, and its path from SQL to Redis alone
+    /// A live import beside bare suspension
     Import,
+    /// The import's path from SQL to Redis alone
+    BulkImport,
     /// A step of an in-process flow of closures, at 1,000 and 100,000 steps
     Library,
     /// Inbox and history queries over very many open tasks

@@ -12,7 +12,7 @@ use flowshift_runtime::store::{Durability, RedisStore};
 use flowshift_runtime::{Runtime, Surroundings};
 use serde_json::json;
 
-use crate::engines::{Bench, Native, Peer};
+use crate::engines::{Bench, Native, Peer, TUNED_REDIS};
 use crate::load::{Extent, drive};
 use crate::table::{self, Better};
 use crate::usage;
@@ -22,12 +22,7 @@ const LIVE: usize = 3000;
 /// Instances that Flowable makes itself for the bulk run. The others are copies of their rows.
 const SEEDS: usize = 1000;
 
-pub async fn compare(bench: &Bench) {
-    live(bench).await;
-    bulk(bench).await;
-}
-
-async fn live(bench: &Bench) {
+pub async fn live(bench: &Bench) {
     let peer = bench.flowable().await;
     let (client, native) = (&peer.target.client, Native::before(peer).await);
     let mut figures = (0.0, 0.0, 0.0);
@@ -53,7 +48,7 @@ async fn live(bench: &Bench) {
     table::note("longest pause, ms", None, Some(figures.2));
 }
 
-async fn bulk(bench: &Bench) {
+pub async fn bulk(bench: &Bench) {
     let count = bench.options.imported.next_multiple_of(SEEDS);
     let mut peer = Peer::start().await;
     let (_, seeds) = start(bench, &peer.target.client, SEEDS).await;
@@ -63,7 +58,7 @@ async fn bulk(bench: &Bench) {
     peer.sql(&include_str!("import/multiply.sql").replace(":copies", &(count / SEEDS).to_string())).await;
     peer.sql("VACUUM ANALYZE").await;
 
-    let mut redis = Redis::start().await;
+    let mut redis = Redis::start_with(TUNED_REDIS).await;
     let store = RedisStore::open(&redis.url(), Durability::Strict, None).await.expect("cannot open the store");
     let runtime = Runtime::open(Arc::new(store), Surroundings::default()).await.expect("cannot open the store");
     let source = Source::connect(peer.flowable.sql_url(), "").await.expect("cannot read the database");

@@ -97,13 +97,14 @@ pub async fn import(
     settings: &Settings,
     observer: &dyn Observer,
 ) -> Result<Report, Error> {
+    // A wrong address or login is best explained by this request.
+    engines.upstream.version().await?;
     if settings.dry_run {
         let mut run = Run::begin(engines, source, settings, observer).await?;
         run.sweep(sweep::Purpose::Move).await?;
         source.trees(&[]).await?;
         return Ok(Report { sql: source.statements(), suggested_indexes: source.suggested_indexes(), ..run.end() });
     }
-    engines.upstream.version().await?;
     let (kind, list) = match settings.finished {
         true => (RunKind::History, "/history/historic-process-instances?finished=true&"),
         false => (RunKind::Import, "/runtime/process-instances?"),
@@ -143,7 +144,6 @@ impl<'a> Run<'a> {
         observer: &'a dyn Observer,
     ) -> Result<Self, Error> {
         let Engines { runtime, upstream } = engines;
-        upstream.version().await?;
         zone::check(engines, source, &settings.zone).await?;
         let zone_name = settings.zone.iana_name().unwrap_or_default();
         // Timers and due dates go on being computed in the JVM's zone, which the gateway may not have been told.

@@ -20,7 +20,7 @@ use crate::engines::{REQUESTS, Switch};
 use crate::error::Stop;
 use crate::hold::Hold;
 use crate::note::Note;
-use crate::source::{Source, TreeRows};
+use crate::source::{Notes, Source, TreeRows};
 use crate::verify::{self, Instances};
 use crate::{Engines, Error, Obstacle, convert};
 
@@ -86,12 +86,14 @@ impl<'a> Transfer<'a> {
         each(moves, usize::MAX, async |step| self.prepare_fence(step).await).await?;
         each(moves, REQUESTS, async |step| self.fence(step).await).await?;
 
-        self.read(moves, |before, after| ids::are_known(after, before)).await?;
+        // Notes that are new by now are missing from the backup.
+        self.read(moves, Notes::Read, |before, after| ids::are_known(after, before) && after.has_the_notes_of(before))
+            .await?;
         let instances = under_way(moves).flat_map(|step| step.rows.instances()).map(|row| row.id.as_str());
         let shown = Instances::of(self.engines, &instances.take(INSTANCES_A_QUERY).collect::<Vec<_>>()).await?;
         each(moves, REQUESTS, async |step| self.verify(step, &shown).await).await?;
         self.file(moves, ids::readable).await?;
-        self.read(moves, |before, after| before == after).await?;
+        self.read(moves, Notes::Skip, |before, after| before == after).await?;
         self.flip(moves).await
     }
 
@@ -110,7 +112,7 @@ impl<'a> Transfer<'a> {
                 }
             }
             let mut is_settled = true;
-            self.read(moves, |before, after| {
+            self.read(moves, Notes::Skip, |before, after| {
                 let known = ids::are_known(after, before);
                 is_settled &= known;
                 known || remaining > 0
@@ -133,11 +135,15 @@ impl<'a> Transfer<'a> {
     async fn read(
         self,
         moves: &mut [Move<'a>],
+        notes: Notes,
         mut accept: impl FnMut(&TreeRows, &TreeRows) -> bool,
     ) -> Result<(), Error> {
         let roots: Vec<_> = under_way(moves).map(|step| step.rows.root.clone()).collect();
-        let trees = self.source.trees(&roots).await?;
-        for (step, rows) in moves.iter_mut().filter(|step| step.outcome.is_ok()).zip(trees) {
+        let trees = self.source.trees_with(&roots, notes).await?;
+        for (step, mut rows) in moves.iter_mut().filter(|step| step.outcome.is_ok()).zip(trees) {
+            if notes == Notes::Skip {
+                (rows.comments, rows.attachments) = (step.rows.comments.clone(), step.rows.attachments.clone());
+            }
             // A tree that has just ended is history, and one on another definition has not been judged.
             if accept(&step.rows, &rows) && rows.has_the_definitions_of(&step.rows) {
                 step.rows = rows;

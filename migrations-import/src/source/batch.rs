@@ -7,9 +7,20 @@ use foldhash::fast::RandomState;
 use super::rows::{Activity, Attachment, Comment, Execution, Job, Link, PastInstance, Subscription, Task, Variable};
 use super::{Error, Reader, Root, Source, Table, TreeRows};
 
+/// Comments and attachments. Flowable has no index for them, so each read may scan their tables.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Notes {
+    Read,
+    Skip,
+}
+
 impl Source {
     /// The rows of each root's tree, in the order of `roots`. A root that does not exist has no rows.
     pub async fn trees(&self, roots: &[Root]) -> Result<Vec<TreeRows>, Error> {
+        self.trees_with(roots, Notes::Read).await
+    }
+
+    pub(crate) async fn trees_with(&self, roots: &[Root], notes: Notes) -> Result<Vec<TreeRows>, Error> {
         let mut batch = Batch {
             reader: self.reader().await?,
             trees: roots.iter().cloned().map(TreeRows::new).collect(),
@@ -18,6 +29,9 @@ impl Source {
         let instances = batch.read_instances().await?;
         let tasks = batch.read_tasks(&instances).await?;
         batch.read_belongings(&instances, &tasks).await?;
+        if notes == Notes::Read {
+            batch.read_notes(&instances.all(), &tasks.all()).await?;
+        }
         batch.trees.iter_mut().for_each(TreeRows::normalize);
         Ok(batch.trees)
     }
@@ -178,10 +192,14 @@ impl Batch<'_> {
         gather!(self.past_links, PastLinks, "TASK_ID_", every_task, Link, task);
         gather!(self.details, Details, "PROC_INST_ID_", every_instance, Variable, instance);
         gather!(self.details, Details, "TASK_ID_", loose, Variable, task);
-        gather!(self.comments, Comments, "PROC_INST_ID_", every_instance, Comment, instance);
-        gather!(self.comments, Comments, "TASK_ID_", every_task, Comment, task);
-        gather!(self.attachments, Attachments, "PROC_INST_ID_", every_instance, Attachment, instance);
-        gather!(self.attachments, Attachments, "TASK_ID_", every_task, Attachment, task);
+        Ok(())
+    }
+
+    async fn read_notes(&mut self, instances: &[&str], tasks: &[&str]) -> Result<(), Error> {
+        gather!(self.comments, Comments, "PROC_INST_ID_", instances, Comment, instance);
+        gather!(self.comments, Comments, "TASK_ID_", tasks, Comment, task);
+        gather!(self.attachments, Attachments, "PROC_INST_ID_", instances, Attachment, instance);
+        gather!(self.attachments, Attachments, "TASK_ID_", tasks, Attachment, task);
         Ok(())
     }
 }

@@ -14,6 +14,7 @@ use std::time::{Duration, Instant};
 use futures_util::{Stream, stream};
 use sqlx::{AssertSqlSafe, SqlSafeStr, SqlStr};
 
+pub(crate) use self::batch::Notes;
 pub use self::cells::{ByteArray, Row, WallTime};
 use self::database::{Database, Parameter, Product, Snapshot};
 use self::schema::Schema;
@@ -25,6 +26,15 @@ const PAGE: usize = 2000;
 /// A scan for sub-tasks that takes longer is repeated only after so many times as long.
 const QUICK_SCAN: Duration = Duration::from_millis(10);
 const SCAN_SHARE: u32 = 30;
+/// Flowable has no index for these look-ups, so without one each batch scans the table while clients wait.
+const UNINDEXED: [(Table, &str); 6] = [
+    (Table::Comments, "TASK_ID_"),
+    (Table::Comments, "PROC_INST_ID_"),
+    (Table::Attachments, "TASK_ID_"),
+    (Table::Attachments, "PROC_INST_ID_"),
+    (Table::ExternalJobs, "PROCESS_INSTANCE_ID_"),
+    (Table::PastTasks, "PARENT_TASK_ID_"),
+];
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -113,20 +123,11 @@ impl Source {
         session.into_iter().chain(statements.iter().map(SqlStr::as_str)).map(str::to_owned).collect()
     }
 
-    /// Flowable has no index for these look-ups, so without them each batch scans the table while clients wait.
     pub fn suggested_indexes(&self) -> Vec<String> {
-        let keys = [
-            (Table::Comments, "TASK_ID_"),
-            (Table::Comments, "PROC_INST_ID_"),
-            (Table::Attachments, "TASK_ID_"),
-            (Table::Attachments, "PROC_INST_ID_"),
-            (Table::ExternalJobs, "PROCESS_INSTANCE_ID_"),
-            (Table::PastTasks, "PARENT_TASK_ID_"),
-        ];
         let index = |(table, column): (Table, &str)| {
             format!("CREATE INDEX IMPORT_{}_{column} ON {} ({column})", table.name(), self.schema.qualified(table))
         };
-        keys.map(index).into()
+        UNINDEXED.map(index).into()
     }
 
     pub async fn by_ids<R: Row>(&self, table: Table, ids: &[String]) -> Result<Vec<R>, Error> {
@@ -189,6 +190,8 @@ impl Reader<'_> {
         take: impl FnMut(R),
     ) -> Result<(), Error> {
         let condition = match self.source.database.product() {
+            // A scan would compare each row with every key of an array. A join hashes them.
+            Product::Postgres if UNINDEXED.contains(&(table, column)) => format!("{column} IN (SELECT unnest($1))"),
             Product::Postgres => format!("{column} = ANY($1)"),
             Product::MySql => format!("{column} IN (?)"),
         };

@@ -116,6 +116,10 @@ impl TreeRows {
             && self.instances().all(|row| known.contains(&row.definition))
     }
 
+    pub fn has_the_notes_of(&self, other: &Self) -> bool {
+        self.comments == other.comments && self.attachments == other.attachments
+    }
+
     /// The running instances.
     pub fn instances(&self) -> impl Iterator<Item = &Execution> {
         self.executions.iter().filter(|execution| execution.is_instance())
