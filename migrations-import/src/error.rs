@@ -41,7 +41,7 @@ impl Error {
         matches!(
             self,
             Self::Source(source::Error::Connect(sqlx::Error::Io(_)) | source::Error::Begin(_))
-                | Self::Upstream(UpstreamError::Unreachable { .. })
+                | Self::Upstream(UpstreamError::Unreachable { .. } | UpstreamError::Crowded)
                 | Self::Runtime(_)
                 | Self::StoreFull(_)
         )

@@ -105,15 +105,14 @@ impl From<flowshift_runtime::Error> for Refusal {
 
 impl From<UpstreamError> for Refusal {
     fn from(error: UpstreamError) -> Self {
-        if let UpstreamError::Runtime(error) = error {
-            return error.into();
-        }
-        // The cause names addresses and settings, and the caller may not even be logged in.
-        tracing::warn!(%error, "no answer from Flowable");
         let cause = match error {
+            UpstreamError::Runtime(error) => return error.into(),
+            UpstreamError::Crowded => return Self(Engine::Flowable, Self::unavailable(error).1),
             UpstreamError::Unreachable { .. } => "Flowable cannot be reached",
             _ => "Flowable did not answer as expected; the gateway's log has the cause",
         };
+        // The cause names addresses and settings, and the caller may not even be logged in.
+        tracing::warn!(%error, "no answer from Flowable");
         Self(Engine::Flowable, Self::gateway(StatusCode::BAD_GATEWAY, cause.into()).1)
     }
 }

@@ -1,8 +1,9 @@
 //! With one side down the other keeps working, and no answer is silently short.
 
 use flowshift_harness::{Reply, eventually, models};
+use tokio::task::JoinSet;
 
-use crate::relay::Relay;
+use crate::relay::{INTERCEPTED, Relay};
 use crate::stack::{INSTANCES, Stack, complete, finish, only_task, start, start_body, tasks, total, until_started_on};
 
 #[track_caller]
@@ -56,6 +57,31 @@ async fn with_flowable_down_native_instances_work_for_known_callers() {
     relay.restore().await;
     eventually("the gateway to reconnect", async || newcomer.answers(&instances).await.then_some(())).await;
     assert_eq!(total(client, &instances).await, 1);
+}
+
+#[tokio::test]
+async fn a_flowable_that_hangs_leaves_room_for_native_requests() {
+    let (stack, mut relay) = Relay::stack_with(&["--max-requests", "64"]).await;
+    let pair = stack.one_on_each(models::leave).await;
+    let native = format!("{INSTANCES}/{}", pair.native);
+    stack.client.get(&native).await.expect(200);
+
+    let (mut clients, mut hanging) = (JoinSet::new(), Vec::new());
+    let refused = loop {
+        let client = stack.client.clone();
+        clients.spawn(async move { client.get(&format!("management/tables/{INTERCEPTED}")).await });
+        tokio::select! {
+            request = relay.next_request() => hanging.push(request),
+            Some(reply) = clients.join_next() => break reply.unwrap(),
+        }
+    };
+    assert!(refused.text().contains("waiting for Flowable"), "{refused:?}");
+    assert_unavailable(refused);
+    assert_eq!(stack.client.get(&native).await.expect(200).engine(), "light");
+
+    drop(hanging);
+    clients.join_all().await;
+    stack.client.get("management/engine").await.expect(200);
 }
 
 #[tokio::test]

@@ -34,3 +34,8 @@ impl Error {
         )
     }
 }
+
+/// The innermost cause, since the outer errors of HTTP clients say only what was being done.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
+}

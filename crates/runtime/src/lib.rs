@@ -39,7 +39,7 @@ mod worker;
 pub use blockers::Tie;
 pub use catalog::REGISTRY_POLL;
 pub use directory::stable_hash;
-pub use error::Error;
+pub use error::{Error, root_cause};
 pub use observer::Observer;
 pub use offers::Seeker;
 pub use repository::is_model_file;

@@ -118,6 +118,11 @@ impl ListenerArgs {
         })
     }
 
+    /// A Flowable that hangs must leave room for native requests. The gateway's own few calls count too.
+    pub fn most_waiting_for_flowable(&self) -> usize {
+        (self.max_requests as usize * 3 / 4).max(32)
+    }
+
     pub fn native(&self, may_own: bool) -> NativeSettings {
         NativeSettings { largest_body: self.max_request_bytes, trust_forwarded: self.trust_forwarded, may_own }
     }

@@ -34,7 +34,7 @@ pub async fn gateway(args: &Args, file: &File) -> anyhow::Result<(Gateway, Optio
         return Ok((Gateway { native, front: None, flows, metrics }, shadowing));
     };
 
-    let upstream = args.upstream_login.connect(url)?;
+    let upstream = args.upstream_login.connect(url)?.with_waiting_limit(args.listener.most_waiting_for_flowable());
     let allowed = surroundings.bound.clone();
     let runtime = runtime_beside(&upstream, args, surroundings).await?;
     let groups = Arc::new(UpstreamGroups::new(upstream.clone()));

@@ -13,6 +13,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
+use flowshift_runtime::root_cause;
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::uri::Scheme;
 use http::{HeaderMap, HeaderValue, Method, Response, StatusCode, Uri};
@@ -23,7 +24,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use self::pool::{Pool, root_cause};
+use self::pool::Pool;
 pub use self::profile::ProfileSettings;
 pub use self::tls::crypto;
 use crate::{Request, Service};
@@ -46,6 +47,9 @@ pub enum UpstreamError {
     /// The request was never sent.
     #[error("cannot reach Flowable at {address}: {cause}")]
     Unreachable { address: String, cause: String },
+    /// The request was never sent.
+    #[error("too many requests are waiting for Flowable (--max-requests)")]
+    Crowded,
     /// The request may have taken effect.
     #[error("Flowable did not finish its answer: {0}")]
     Interrupted(String),
@@ -99,6 +103,13 @@ impl Upstream {
     #[must_use]
     pub fn with_external_job_path(mut self, path: &str) -> Self {
         Arc::make_mut(&mut self.target).external_job_path = path.trim_end_matches('/').to_owned();
+        self
+    }
+
+    /// Refuses requests while this many are waiting for an answer.
+    #[must_use]
+    pub fn with_waiting_limit(self, most: usize) -> Self {
+        self.pool.limit_waiting(most);
         self
     }
 

@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::error::Error as StdError;
 use std::time::{Duration, Instant};
 
+use flowshift_runtime::root_cause;
 use http::header::HOST;
 use http::uri::Scheme;
 use http::{HeaderValue, Request, Response, Uri};
@@ -15,6 +16,7 @@ use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tower_service::Service;
 
 use super::{Body, UpstreamError, tls};
@@ -28,6 +30,8 @@ pub struct Pool {
     server: Uri,
     /// With the time of each one's last answer, oldest first. Some are still streaming its body.
     answered: Mutex<VecDeque<(SendRequest<Body>, Instant)>>,
+    /// One for each request that may wait for its answer.
+    places: Semaphore,
 }
 
 impl Pool {
@@ -38,11 +42,16 @@ impl Pool {
         http.set_connect_timeout(Some(CONNECT_TIMEOUT));
         let tls = tls::settings(server.scheme() == Some(&Scheme::HTTPS))?;
         let connector = tls.https_or_http().enable_http1().wrap_connector(http);
-        Ok(Self { connector, server, answered: Mutex::default() })
+        Ok(Self { connector, server, answered: Mutex::default(), places: Semaphore::new(Semaphore::MAX_PERMITS) })
+    }
+
+    pub fn limit_waiting(&self, most: usize) {
+        self.places.forget_permits(self.places.available_permits().saturating_sub(most));
     }
 
     /// The request's URI is a path with an optional query.
     pub async fn send(&self, mut request: Request<Body>) -> Result<Response<Incoming>, UpstreamError> {
+        let _place = self.places.try_acquire().map_err(|_| UpstreamError::Crowded)?;
         let host = || HeaderValue::from_str(self.address()).expect("an authority is ASCII");
         request.headers_mut().entry(HOST).or_insert_with(host);
         loop {
@@ -91,8 +100,4 @@ impl Pool {
     fn unreachable(&self, error: &(dyn StdError + 'static)) -> UpstreamError {
         UpstreamError::Unreachable { address: self.address().to_owned(), cause: root_cause(error) }
     }
-}
-
-pub fn root_cause(error: &(dyn StdError + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }

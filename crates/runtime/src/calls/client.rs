@@ -1,7 +1,6 @@
 //! One HTTP exchange. Every request of a task, a redirect or a callback passes the list of allowed hosts here.
 
 use std::collections::BTreeSet;
-use std::error::Error as StdError;
 use std::sync::OnceLock;
 use std::time::Duration;
 
@@ -19,7 +18,7 @@ use tokio::time::timeout;
 use url::{Position, Url};
 
 use super::Host;
-use crate::Trace;
+use crate::{Trace, root_cause};
 
 /// Flowable's default.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -148,8 +147,4 @@ fn pool<C: Connect + Clone>(connector: C) -> Pool<C> {
         .pool_idle_timeout(IDLE_TIMEOUT)
         .http1_title_case_headers(true)
         .build(connector)
-}
-
-fn root_cause(error: &(dyn StdError + 'static)) -> String {
-    std::iter::successors(Some(error), |&error| error.source()).last().unwrap_or(error).to_string()
 }
