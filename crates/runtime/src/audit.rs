@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::hash::{BuildHasher, RandomState};
-use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::ops::Bound::{Included, Unbounded};
 
 use flowshift_engine::Serial;
 use futures_util::future::{join_all, try_join_all};
@@ -70,10 +70,7 @@ impl Runtime {
         let (hasher, mut due) = (RandomState::new(), HashSet::new());
         for shelf in [Shelf::Open, Shelf::History] {
             let mut range = Range { shard: shard.clone(), shelf, from: Unbounded, to: Unbounded };
-            loop {
-                let members = self.store().members(std::slice::from_ref(&range), false, BATCH).await?.concat();
-                let Some(last) = members.last().cloned() else { break };
-                range.from = Excluded(last);
+            while let Some(members) = range.take_front(self.store(), BATCH).await? {
                 let mut unknown: Vec<Member> = members.into_iter().map(|member| (shelf, member)).collect();
                 unknown.retain(|member| !due.contains(&hasher.hash_one(member)));
                 let places: HashSet<_> = unknown.iter().map(|member| place_of(shard, member)).collect();

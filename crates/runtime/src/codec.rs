@@ -29,6 +29,13 @@ pub struct Head {
     pub leased_until: Option<Timestamp>,
 }
 
+impl Head {
+    /// The head of the next revision, with no lease.
+    pub fn after(snapshot: &Snapshot) -> Self {
+        Self { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None }
+    }
+}
+
 #[derive(Serialize, Deserialize)]
 struct Entry<P> {
     token: [u8; 8],
@@ -64,12 +71,11 @@ pub fn head_commit(place: Place, head: &Head, past: &[Past], sweep: Sweep) -> Co
 
 /// A commit that takes a finished tree out of the store. The caller takes it out of the indexes.
 pub fn sweeping_commit(place: Place, snapshot: &Snapshot) -> Commit {
-    let head = Head { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None };
-    let mut commit = head_commit(place, &head, &[], Sweep::Past);
+    let mut commit = head_commit(place, &Head::after(snapshot), &[], Sweep::Past);
     // The owner record of a tree that was handed over stays, or Flowable's original would answer for its ids again.
-    match snapshot.aliases.is_empty() && snapshot.note.is_empty() {
-        true => (commit.sweep, commit.put, commit.entry) = (Sweep::Everything, Vec::new(), Vec::new()),
-        false => commit.put.push(owner_field(&snapshot.owner, &snapshot.note)),
+    match snapshot.was_handed_over() {
+        true => commit.put.push(owner_field(&snapshot.owner, &snapshot.note)),
+        false => (commit.sweep, commit.put, commit.entry) = (Sweep::Everything, Vec::new(), Vec::new()),
     }
     commit
 }
@@ -85,7 +91,7 @@ pub fn pack_field(pack: Vec<u8>) -> Field {
 /// Adds a tree's uncommitted work on its rows to a commit.
 pub fn add_changes(commit: &mut Commit, snapshot: &mut Snapshot, prefers_packs: bool) {
     let (rows, was_packed) = (snapshot.row_count(), std::mem::take(&mut snapshot.is_packed));
-    let is_native = snapshot.aliases.is_empty() && snapshot.note.is_empty() && snapshot.owner == Owner::Native;
+    let is_native = !snapshot.was_handed_over() && snapshot.owner == Owner::Native;
     let may_pack = prefers_packs && is_native && (was_packed || !snapshot.exists()) && rows <= MOST_PACKED_ROWS;
     if is_native && rows == 0 {
         // Redis never shrinks a hash, so the head that is left gets a new one.

@@ -73,6 +73,15 @@ impl Snapshot {
         self.revision > 0
     }
 
+    pub(crate) fn was_handed_over(&self) -> bool {
+        !self.aliases.is_empty() || !self.note.is_empty()
+    }
+
+    /// An import leaves a tree packed, and its first transition unpacks it for good.
+    pub(crate) fn is_as_imported(&self) -> bool {
+        self.is_packed && !self.aliases.is_empty()
+    }
+
     pub(crate) fn row_count(&self) -> usize {
         let mut count = RowCount(0);
         self.visit(&mut count);

@@ -40,10 +40,7 @@ impl Runtime {
         let space = self.space();
         let (from, to) = (Included(vec![space as u8, tag]), Excluded(vec![space as u8, tag + 1]));
         let mut range = Range { shard: shard.clone(), shelf: Shelf::History, from, to };
-        loop {
-            let members = self.store().members(std::slice::from_ref(&range), false, BATCH).await?.concat();
-            let Some(last) = members.last().cloned() else { return Ok(()) };
-            range.from = Excluded(last);
+        while let Some(members) = range.take_front(self.store(), BATCH).await? {
             let mut trees = HashMap::<TreeId, Vec<Member>>::new();
             for member in members {
                 trees.entry(row_of(&member).tree).or_default().push((Shelf::History, member));
@@ -51,6 +48,7 @@ impl Runtime {
             let place = |tree| Place { shard: shard.clone(), space, tree };
             try_join_all(trees.into_iter().map(|(tree, old)| self.refile(place(tree), old))).await?;
         }
+        Ok(())
     }
 
     /// Format 1 kept a frozen copy as a live tree is kept, and filed it in every order.

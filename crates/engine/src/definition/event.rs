@@ -110,3 +110,8 @@ pub struct ErrorCatch {
     /// Receives the code.
     pub variable: Option<ResultVariable>,
 }
+
+/// Whether a catching event takes an error or an escalation. A side that names no code matches any.
+pub fn codes_match(wanted: Option<&str>, thrown: Option<&str>) -> bool {
+    wanted.is_none() || thrown.is_none() || wanted == thrown
+}

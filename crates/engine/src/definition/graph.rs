@@ -167,7 +167,12 @@ impl Definition {
 
     /// The sub-processes around a node, innermost first.
     pub fn ancestors(&self, node: NodeIndex) -> impl Iterator<Item = NodeIndex> {
-        std::iter::successors(self[node].parent, |&parent| self[parent].parent)
+        self.scopes_from(self[node].parent)
+    }
+
+    /// A sub-process and those around it, innermost first.
+    pub(super) fn scopes_from(&self, innermost: Option<NodeIndex>) -> impl Iterator<Item = NodeIndex> {
+        std::iter::successors(innermost, |&owner| self[owner].parent)
     }
 }
 

@@ -1,9 +1,10 @@
 //! Combinations of supported parts that the engine does not run as Flowable does.
 
 use std::collections::HashSet;
-use std::iter::successors;
 
-use super::{Code, Definition, EndEvent, Findings, Handler, Node, NodeIndex, NodeKind, Scope, Throw, Trigger};
+use super::{
+    Code, Definition, EndEvent, Findings, Handler, Node, NodeIndex, NodeKind, Scope, Throw, Trigger, codes_match,
+};
 use crate::expr::Expression;
 
 pub fn check(definition: &Definition, findings: &mut Findings) {
@@ -114,18 +115,17 @@ fn rival_error_handlers(definition: &Definition, scope: &Scope, findings: &mut F
 
 /// Flowable can go round for ever on such an error inside a sub-process, and ends the instance on such an escalation.
 fn is_caught_by_own_handler(definition: &Definition, node: &Node) -> bool {
-    let names = |wanted: Option<&str>, thrown: Option<&str>| wanted.is_none() || thrown.is_none() || wanted == thrown;
     let catches = |handler: &Node, start: &Trigger| match (&node.kind, start) {
         (NodeKind::End(EndEvent::Error { code }), Trigger::Error(catch)) => {
-            handler.parent.is_some() && names(catch.code.as_deref(), definition.error_code(code))
+            handler.parent.is_some() && codes_match(catch.code.as_deref(), definition.error_code(code))
         }
         (
             NodeKind::End(EndEvent::Escalation { code }) | NodeKind::Throw(Throw::Escalation { code }),
             Trigger::Escalation { code: wanted },
-        ) => names(wanted.as_deref(), code.as_deref()),
+        ) => codes_match(wanted.as_deref(), code.as_deref()),
         _ => false,
     };
-    let mut around = successors(node.parent, |&owner| definition[owner].parent).map(|owner| &definition[owner]);
+    let mut around = definition.scopes_from(node.parent).map(|owner| &definition[owner]);
     matches!(node.kind, NodeKind::End(_) | NodeKind::Throw(_))
         && around.any(|handler| {
             let mut starts = handler.scope.starts.iter().filter_map(|&start| definition[start].kind.trigger());
@@ -163,7 +163,7 @@ fn can_be_cancelled_by_condition(definition: &Definition, node: &Node) -> bool {
         },
         _ => (None, node.parent),
     };
-    let around: Vec<_> = successors(scope, |&owner| definition[owner].parent).collect();
+    let around: Vec<_> = definition.scopes_from(scope).collect();
     let boundaries = host.iter().chain(&around).flat_map(|&activity| &definition[activity].boundaries);
     let scopes = around.iter().map(|&owner| &definition[owner].scope).chain([&definition.root]);
     let starts = scopes.flat_map(|scope| &scope.event_sub_processes).flat_map(|&it| &definition[it].scope.starts);

@@ -131,6 +131,20 @@ pub struct Range {
     pub to: Bound<Vec<u8>>,
 }
 
+impl Range {
+    /// Reads the first members, and narrows the range to what follows them. `None` once it is empty.
+    pub(crate) async fn take_front(
+        &mut self,
+        store: &dyn Store,
+        most: usize,
+    ) -> Result<Option<Vec<Vec<u8>>>, StoreError> {
+        let members = store.members(std::slice::from_ref(self), false, most).await?.concat();
+        let Some(last) = members.last() else { return Ok(None) };
+        self.from = Bound::Excluded(last.clone());
+        Ok(Some(members))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Commit {
     pub place: Place,

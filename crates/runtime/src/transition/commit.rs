@@ -24,9 +24,9 @@ impl Runtime {
         user: Option<&Name>,
     ) -> Result<Option<Applied>, Error> {
         let snapshot = Arc::make_mut(&mut shared);
-        let head = Head { revision: snapshot.revision + 1, next_serial: snapshot.next_serial(), leased_until: None };
+        let head = Head::after(snapshot);
         let mut commit = codec::head_commit(place.clone(), &head, &snapshot.past, Sweep::Nothing);
-        if snapshot.is_packed && !snapshot.aliases.is_empty() {
+        if snapshot.is_as_imported() {
             Box::pin(self.file_variables(snapshot)).await?;
         }
         codec::add_changes(&mut commit, snapshot, self.store().prefers_packs());
