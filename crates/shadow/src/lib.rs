@@ -6,6 +6,7 @@
 
 mod audit;
 mod compare;
+mod creation;
 mod evidence;
 mod flow;
 mod live;
@@ -16,6 +17,7 @@ mod text;
 mod twin;
 
 pub use compare::{IgnoreRule, UnknownField};
+pub use creation::creation_order;
 pub use evidence::{
     Counts, Coverage, Divergence, Evidence, Example, Ledger, OutsideChange, Path, Paths, Policy, Readiness, Reason,
     Tally, Verdict, Witness, readiness,

@@ -1,8 +1,8 @@
 //! Instances, their tokens, and the path that the tokens took.
 
 use flowshift_engine::state::{Activity, Execution, Instance, Past, Subscription, SubscriptionKind};
+use flowshift_shadow::creation_order;
 
-use super::serials::creation_order;
 use super::{Converter, find, missing, name, tenant};
 use crate::Obstacle;
 use crate::source::rows;

@@ -2,8 +2,8 @@
 
 use flowshift_engine::state::{Job, JobFailure, JobKind, JobLock, JobQueue};
 use flowshift_engine::{Serial, Tree};
+use flowshift_shadow::creation_order;
 
-use super::serials::creation_order;
 use super::variables::WORKER_RESULT;
 use super::{Converter, missing, name, value};
 use crate::Obstacle;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use flowshift_engine::state::Alias;
 use flowshift_engine::{Serial, Tree, TreeId};
+use flowshift_shadow::creation_order;
 use foldhash::fast::RandomState;
 
 pub struct Serials<'r> {
@@ -54,27 +55,5 @@ impl<'r> Serials<'r> {
             tree.aliases.load(serial, Alias(alias.into()));
         }
         tree
-    }
-}
-
-/// Flowable's ids are rising numbers, or UUIDs that spell their time from its low end to its high.
-pub fn creation_order(id: &str) -> (usize, [&str; 3]) {
-    // An id may have a prefix, such as `TSK-`.
-    let uuid = id.get(id.len().saturating_sub(36)..).unwrap_or(id);
-    match (uuid.get(14..18), uuid.get(9..13), uuid.get(..8)) {
-        (Some(high), Some(middle), Some(low)) if uuid.len() == 36 => (usize::MAX, [high, middle, low]),
-        _ => (id.len(), [id, "", ""]),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::creation_order;
-
-    #[test]
-    fn ids_sort_by_age_when_their_text_does_not() {
-        assert!(creation_order("998") < creation_order("1002"));
-        let (before, after) = ("fffffff0-e8b4-11f0-8de2-02fc00000001", "00000010-e8b5-11f0-8de2-02fc00000001");
-        assert!(creation_order(before) < creation_order(after));
     }
 }

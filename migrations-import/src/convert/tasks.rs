@@ -1,8 +1,8 @@
 //! Tasks, with the people, comments and attachments on them.
 
 use flowshift_engine::state::{Attachment, Comment, Delegation, Link, Party, Past, Task};
+use flowshift_shadow::creation_order;
 
-use super::serials::creation_order;
 use super::{Converter, find, name, tenant};
 use crate::Obstacle;
 use crate::source::rows;

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use flowshift_engine::state::{Detail, DetailKind, Past, Variable};
 use flowshift_engine::value::Value;
+use flowshift_shadow::creation_order;
 use foldhash::fast::RandomState;
 
-use super::serials::creation_order;
 use super::{Converter, find, value};
 use crate::Obstacle;
 use crate::obstacle::ValueProblem;

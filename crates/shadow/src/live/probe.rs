@@ -15,7 +15,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 
 use super::budget::Allowance;
 use super::definitions::Definitions;
-use super::rows::{ActivityRow, InstanceRow, LinkRow, TaskRow, TimerRow, creation_order};
+use super::rows::{ActivityRow, InstanceRow, LinkRow, TaskRow, TimerRow};
+use crate::creation_order;
 use crate::model::{Model, ModelError};
 use crate::step::{InstanceState, Snapshot, TaskState};
 
@@ -59,12 +60,8 @@ impl Tables {
     }
 
     fn instance(self, id: &str) -> String {
-        format!(
-            "{}?{}={}",
-            self.instances(),
-            if self == Self::History { "processInstanceId" } else { "id" },
-            escape(id)
-        )
+        let filter = if self == Self::History { "processInstanceId" } else { "id" };
+        format!("{}?{filter}={}", self.instances(), escape(id))
     }
 
     fn activities(self, id: &str) -> String {
@@ -133,7 +130,7 @@ impl Probe<'_> {
             row =
                 self.instance_row(tables, &id).await?.filter(|row| row.end_time.is_none()).ok_or(ProbeError::Moved)?;
         }
-        activities.sort_by_cached_key(|activity| (activity.start_time, creation_order(&activity.id)));
+        sort_by_age(&mut activities, |activity| (activity.start_time, &activity.id));
         let mut instance = row.into_state(activities.into_iter().map(ActivityRow::into_visit).collect());
         if !model.source.flowable.dialect().has_big_number_types() {
             self.decimals(tables, &mut instance, before).await?;
@@ -205,7 +202,7 @@ impl Probe<'_> {
         } else {
             tasks.extend(known.values().filter(is_finished).map(|task| (*task).clone()));
         }
-        tasks.sort_by_cached_key(|task| (task.created, creation_order(&task.id)));
+        sort_by_age(&mut tasks, |task| (task.created, &task.id));
 
         for task in &mut tasks {
             match known.get(&task.id).filter(|known| known.ended == task.ended && !self.touched.contains(&task.id)) {
@@ -239,7 +236,7 @@ impl Probe<'_> {
             let target = format!("/management/timer-jobs?processInstanceId={}", escape(&instance.id));
             let rows: Vec<TimerRow> = self.all(&target, MAX_ROWS).await?;
             instance.timers = rows.into_iter().filter_map(TimerRow::into_state).collect();
-            instance.timers.sort_by_cached_key(|timer| (timer.created, creation_order(&timer.id)));
+            sort_by_age(&mut instance.timers, |timer| (timer.created, &timer.id));
         }
         Ok(())
     }
@@ -250,7 +247,7 @@ impl Probe<'_> {
         if page.total > limit as u64 { Err(ProbeError::TooLarge) } else { Ok(page.data) }
     }
 
-    pub async fn get<T: DeserializeOwned>(&mut self, target: &str) -> Result<T, ProbeError> {
+    async fn get<T: DeserializeOwned>(&mut self, target: &str) -> Result<T, ProbeError> {
         self.allowance.take().await;
         Ok(self.definitions.upstream().get(target).await?)
     }
@@ -278,4 +275,11 @@ impl Probe<'_> {
         }
         Ok(None)
     }
+}
+
+fn sort_by_age<R>(rows: &mut [R], time_and_id: fn(&R) -> (Timestamp, &Name)) {
+    rows.sort_by(|a, b| {
+        let ((a_time, a_id), (b_time, b_id)) = (time_and_id(a), time_and_id(b));
+        a_time.cmp(&b_time).then_with(|| creation_order(a_id).cmp(&creation_order(b_id)))
+    });
 }

@@ -160,21 +160,3 @@ impl TimerRow {
         Some(TimerState { id: self.id, element, created: self.create_time?, due: self.due_date? })
     }
 }
-
-/// Orders rows that were made in one millisecond. Flowable's ids are numbers or time-based UUIDs.
-pub fn creation_order(id: &str) -> u64 {
-    let of_uuid = || u64::from_str_radix(&[id.get(15..18)?, id.get(9..13)?, id.get(..8)?].concat(), 16).ok();
-    id.parse().ok().or_else(of_uuid).unwrap_or_default()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn ids_are_ordered_by_age_and_not_as_text() {
-        assert!(creation_order("9") < creation_order("10"));
-        let (earlier, later) = ("ffffffff-0696-11f2-9904-02fc00000001", "00000001-0697-11f2-9904-02fc00000001");
-        assert!(creation_order(earlier) < creation_order(later));
-    }
-}
