@@ -71,6 +71,7 @@ async fn credentials_and_masked_values_are_not_written() {
     let mut gateway = gateway(&flowable).args(["--record", &recording]).args(masks).start().await;
     let values = json!({"employee": "Annabel Lee", "days": 1, "payRate": decimal("77123.45"), "payDay": 987654});
     let flow = Instance::start(&gateway.client(), &key, values).await;
+    flow.client.get(&format!("runtime/tasks?processInstanceId={}&assignee=Annabel%20Lee", flow.id)).await.expect(200);
     let (trace, path) =
         ("4bf92f3577b34da6a3ce929d0e0e4736", format!("runtime/tasks/{}?access_token=t0ken", flow.task("submit").await));
     let request = flow.client.request("POST", &path).header("cookie", "session=c00kie");
@@ -82,6 +83,7 @@ async fn credentials_and_masked_values_are_not_written() {
         .expect(200);
     flow.pass(&["managerApproval"]).await;
     Workload::Leave.play(&key, 0, &|| gateway.client()).await;
+    Report::of(&gateway).await;
     gateway.stop().await;
 
     let text = std::fs::read_to_string(&recording).unwrap();

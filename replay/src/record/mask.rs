@@ -13,6 +13,7 @@ use flowshift_shadow::{Exchange, Model, Reason, Step, Variable};
 
 use crate::Error;
 
+const PSEUDONYM: &str = "masked-";
 /// Shorter text occurs by chance, so it is replaced only where it is a whole value.
 const SHORTEST_COPY: usize = 4;
 /// The fields of a body that a model or a client can fill with free text.
@@ -82,8 +83,6 @@ impl Mask {
     }
 }
 
-const PSEUDONYM: &str = "masked-";
-
 impl Pass<'_> {
     fn step(&mut self, step: &mut Step) {
         for instance in step.state.iter_mut().flat_map(|state| &mut state.instances) {
@@ -122,24 +121,17 @@ impl Pass<'_> {
             blanked |= json.is_none();
             *body = json.map_or_else(Bytes::new, |json| self.json("", &json).to_string().into());
         }
-        if let Some((path, query)) = exchange.target.split_once('?') {
-            let pair = |pair: &str| {
-                pair.split_once('=')
-                    .map_or_else(|| pair.to_owned(), |(name, value)| format!("{name}={}", self.text(value)))
-            };
-            exchange.target = format!("{path}?{}", query.split('&').map(pair).collect::<Vec<_>>().join("&"));
-        }
+        exchange.rewrite_target(|text| self.text(text));
         blanked
     }
 
     fn variable(&mut self, variable: &mut Variable) {
         if self.mask.covers(&variable.name) {
             variable.decimal = None;
+            variable.value = self.conceal(&variable.name, variable.kind.as_deref(), &variable.value);
+        } else {
+            variable.value = self.json("value", &variable.value);
         }
-        variable.value = match self.mask.covers(&variable.name) {
-            true => self.conceal(&variable.name, variable.kind.as_deref(), &variable.value),
-            false => self.json("value", &variable.value),
-        };
     }
 
     /// `field` is the name of the field that holds it. Inside a variable's value it stays `value`.
@@ -167,11 +159,7 @@ impl Pass<'_> {
     fn conceal(&mut self, name: &str, kind: Option<&str>, value: &Json) -> Json {
         self.names.insert(name.into());
         let constant = match (kind, value) {
-            (_, Json::String(text))
-                if text.starts_with(PSEUDONYM) && self.secrets.values().any(|known| **known == **text) =>
-            {
-                return value.clone();
-            }
+            (_, Json::String(text)) if self.is_pseudonym(text) => return value.clone(),
             (Some("bigDecimal" | "bigInteger"), Json::String(_) | Json::Number(_)) => r#""0""#,
             (Some("date" | "instant"), Json::String(_)) => r#""2000-01-01T00:00:00Z""#,
             (Some("localDate"), Json::String(_)) => r#""2000-01-01""#,
@@ -201,11 +189,15 @@ impl Pass<'_> {
         constant
     }
 
+    fn is_pseudonym(&self, text: &str) -> bool {
+        text.starts_with(PSEUDONYM) && self.secrets.values().any(|known| known == text)
+    }
+
     fn text(&self, text: &str) -> Name {
         if let Some(pseudonym) = self.secrets.get(text) {
             return pseudonym.as_str().into();
         }
-        let is_pseudonym = text.starts_with(PSEUDONYM) && self.secrets.values().any(|known| known == text);
+        let is_pseudonym = self.is_pseudonym(text);
         let copies = self.secrets.iter().filter(|(secret, _)| secret.len() >= SHORTEST_COPY && !is_pseudonym);
         copies.fold(text.to_owned(), |text, (secret, pseudonym)| text.replace(secret, pseudonym)).into()
     }

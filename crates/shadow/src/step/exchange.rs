@@ -5,8 +5,10 @@ use flowshift_engine::time::Timestamp;
 use flowshift_engine::value::Json;
 use flowshift_engine::{Dialect, Name};
 use flowshift_flowable::route::{Area, Resource};
+use flowshift_flowable::upstream::escape;
 use flowshift_flowable::{Entity, Intent, List, Request, Route, Service, Start};
 use http::Method;
+use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 use super::credentials::without_credentials;
@@ -127,6 +129,33 @@ impl Exchange {
 
     pub fn path(&self) -> &str {
         self.target.split_once('?').map_or(&self.target, |(path, _)| path)
+    }
+
+    /// Rewrites the free text in the target: the values in its query, and the user or group of an identity link.
+    pub fn rewrite_target(&mut self, rewrite: impl Fn(&str) -> Name) {
+        let respell = |spelling: &str, space: char| {
+            let spaced = spelling.replace(space, " ");
+            let text = percent_decode_str(&spaced).decode_utf8_lossy();
+            match rewrite(&text) {
+                new if *new != *text => escape(&new).to_string(),
+                // A client may have left a `+` or a `%` unescaped.
+                _ => rewrite(spelling).to_string(),
+            }
+        };
+        let mut segments: Vec<_> = self.path().split('/').map(str::to_owned).collect();
+        let family = segments.iter().position(|segment| segment == "identitylinks").map(|links| links + 1);
+        if let Some(party) = family.and_then(|family| segments.get_mut(family + 1)) {
+            *party = respell(party, ' ');
+        }
+        let pair = |pair: &str| match pair.split_once('=') {
+            Some((name, value)) => format!("{name}={}", respell(value, '+')),
+            None => pair.to_owned(),
+        };
+        let path = segments.join("/");
+        self.target = match self.target.split_once('?') {
+            Some((_, query)) => format!("{path}?{}", query.split('&').map(pair).collect::<Vec<_>>().join("&")),
+            None => path,
+        };
     }
 
     pub fn is_write(&self) -> bool {
@@ -268,6 +297,26 @@ mod tests {
     fn credentials_in_a_query_are_left_out() {
         let request = Request::new(Method::GET, "/runtime/tasks?access_token=s&taskDefinitionKey=a&X-API-Key=s");
         assert_eq!(Exchange::asking(&request, 0).target, "/runtime/tasks?taskDefinitionKey=a");
+    }
+
+    #[test]
+    fn text_in_a_target_is_rewritten_however_it_is_escaped() {
+        for (target, expected) in [
+            (
+                "/runtime/tasks?assignee=Ann%20Lee&owner=Ann+Lee&name=a%2Cb&x",
+                "/runtime/tasks?assignee=N&owner=N&name=a%2Cb&x",
+            ),
+            ("/runtime/tasks?assignee=%2B4930&owner=+4930", "/runtime/tasks?assignee=N&owner=N"),
+            (
+                "/runtime/tasks/7/identitylinks/users/Ann%20Lee/candidate",
+                "/runtime/tasks/7/identitylinks/users/N/candidate",
+            ),
+            ("/runtime/tasks/7/identitylinks", "/runtime/tasks/7/identitylinks"),
+        ] {
+            let mut exchange = Exchange { target: target.to_owned(), ..Exchange::default() };
+            exchange.rewrite_target(|text| text.replace("Ann Lee", "N").replace("+4930", "N").into());
+            assert_eq!(exchange.target, expected);
+        }
     }
 
     #[test]
