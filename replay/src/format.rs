@@ -34,7 +34,7 @@ pub struct Header {
 }
 
 /// What the file lacks.
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Gap {
     /// Steps that could not be written, because the disk was full or too slow.

@@ -13,7 +13,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use flowshift_engine::Name;
-use flowshift_shadow::{Exchange, Model, RecordedSteps, Recorder, Step};
+use flowshift_shadow::{Exchange, Model, RecordedSteps, Recorder, Step, Tapped};
 use parking_lot::Mutex;
 
 pub(crate) use self::file::private_file;
@@ -25,6 +25,9 @@ use crate::Error;
 use crate::format::{Gap, Line};
 
 const MAX_QUEUED_BYTES: usize = 64 << 20;
+/// About the memory of an empty step, and of a visit. A task takes three times as much.
+const STEP_BYTES: usize = 1024;
+const ROW_BYTES: usize = 200;
 /// A block is written when it is this large or this old. A crash loses at most one.
 const BLOCK_BYTES: usize = 1 << 20;
 const BLOCK_AGE: Duration = Duration::from_millis(200);
@@ -107,7 +110,8 @@ impl Recorder for Recording {
 /// About the memory that a step takes.
 fn weight(step: &Step) -> usize {
     let rows = step.state.iter().flat_map(|state| &state.instances).map(|it| it.visits().len() + 3 * it.tasks.len());
-    1024 + 200 * rows.sum::<usize>() + step.exchanges.iter().map(Exchange::weight).sum::<usize>()
+    let traffic = step.exchanges.iter().map(Exchange::weight).chain(step.calls.iter().map(Tapped::weight));
+    STEP_BYTES + ROW_BYTES * rows.sum::<usize>() + traffic.sum::<usize>()
 }
 
 struct Writer {
@@ -160,16 +164,16 @@ impl Writer {
 
     fn write_block(&mut self) {
         let (mut lines, contents) = (std::mem::take(&mut self.lines), std::mem::take(&mut self.contents));
-        let gap = Line::Gap(std::mem::take(&mut self.shared.losses.lock().gap));
-        if matches!(&gap, Line::Gap(gap) if *gap != Gap::default()) {
-            gap.write_to(&mut lines);
+        let gap = std::mem::take(&mut self.shared.losses.lock().gap);
+        if gap != Gap::default() {
+            Line::Gap(gap.clone()).write_to(&mut lines);
         }
         if lines.is_empty() {
             return;
         }
         let steps = contents.len() as u64;
-        match (self.file.append(lines), gap) {
-            (Err(error), Line::Gap(gap)) => {
+        match self.file.append(lines) {
+            Err(error) => {
                 self.complain(&error);
                 self.defined.clear();
                 let mut losses = self.shared.losses.lock();
@@ -177,7 +181,7 @@ impl Writer {
                 contents.into_iter().for_each(|step| losses.lose(step));
                 self.shared.dropped.fetch_add(steps, Ordering::Relaxed);
             }
-            _ => {
+            Ok(()) => {
                 let mut losses = self.shared.losses.lock();
                 contents.iter().for_each(|step| losses.keep(step));
                 self.shared.written.fetch_add(steps, Ordering::Relaxed);
