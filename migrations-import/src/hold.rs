@@ -23,6 +23,8 @@ const LEASE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(50);
 /// The hash that lists the trees under a hold, so that a lapsed one is found even if no request meets it.
 const HELD: &str = "held";
+/// A tree is listed just before it is held, so one that is not held stays listed this long.
+const STALE_LISTING_MILLIS: i64 = 60_000;
 
 /// Undoes the move of a tree whose hold has lapsed. Does nothing to any other tree.
 pub async fn recover(runtime: &Runtime, upstream: &Upstream, snapshot: &Arc<Snapshot>) -> Result<(), Error> {
@@ -46,8 +48,9 @@ pub async fn recover_lapsed(runtime: &Runtime, upstream: &Upstream) -> Result<bo
         match snapshot.owner.moving_until() {
             Some(until) if until > runtime.now() => remain = true,
             Some(_) => recover(runtime, upstream, &snapshot).await?,
-            // A tree is listed just before it is held.
-            None if runtime.now().millis() - listed > 60_000 => runtime.store().remove(HELD, &[field]).await?,
+            None if runtime.now().millis() - listed > STALE_LISTING_MILLIS => {
+                runtime.store().remove(HELD, &[field]).await?
+            }
             None => {}
         }
     }

@@ -60,7 +60,8 @@ pub async fn finalize(
             let (changed, listeners) = original.objections(engines.runtime, &settings.zone).await?;
             let is_free = settings.force || (changed.is_none() && listeners.is_empty());
             report.changed_originals.extend(changed.filter(|_| !settings.force));
-            if settings.force { &mut report.warnings } else { &mut report.left }.extend(listeners);
+            let findings = if settings.force { &mut report.warnings } else { &mut report.left };
+            findings.extend(listeners);
             if is_free {
                 report.count(&original.definition);
                 doomed.extend((!settings.dry_run).then_some(original));

@@ -13,6 +13,11 @@ use crate::source::{Row, Source, Table, WallTime};
 use crate::{Engines, Error};
 
 const MINUTE: i64 = 60_000;
+/// Any two zones are a multiple of the first apart, and at most the second.
+const OFFSET_STEP: i64 = 15 * MINUTE;
+const WIDEST_OFFSET: i64 = 26 * 60 * MINUTE;
+/// The sampling ends once REST has failed to show more rows than this.
+const MOST_UNKNOWN: u32 = 50;
 
 #[derive(Debug, thiserror::Error)]
 pub struct WrongZone {
@@ -26,7 +31,7 @@ impl WrongZone {
     /// The error, if `shown` is `stored` in another zone. Any other difference is a change to the row.
     fn between(what: String, stored: WallTime, shown: Timestamp, zone: &TimeZone) -> Option<Self> {
         let error = (stored.in_zone(zone).millis() - shown.millis()).abs();
-        let is_offset = error != 0 && error % (15 * MINUTE) == 0 && error <= 26 * 60 * MINUTE;
+        let is_offset = error != 0 && error % OFFSET_STEP == 0 && error <= WIDEST_OFFSET;
         is_offset.then(|| Self { what, stored, shown, zone: zone.clone() })
     }
 }
@@ -67,7 +72,7 @@ pub async fn check(engines: Engines<'_>, source: &Source, zone: &TimeZone) -> Re
     for (list, field, id, stored) in samples {
         let Some(stored) = stored else { continue };
         let kind = (list, field, LocalDateTime::from_wall_millis(stored.as_utc_millis()).to_civil().month());
-        if compared.contains(&kind) || unknown > 50 {
+        if compared.contains(&kind) || unknown > MOST_UNKNOWN {
             continue;
         }
         let row: Option<Json> = engines.upstream.find(&format!("{list}/{}", escape(id))).await?;

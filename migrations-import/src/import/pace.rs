@@ -7,6 +7,8 @@ use tokio::time::{Instant, sleep_until};
 
 /// A client waits for the whole batch that its instance is in.
 const LONGEST_PAUSE: Duration = Duration::from_millis(400);
+/// The share of that pause that a batch is sized to take.
+const AIM: f64 = 0.75;
 const SMALLEST_BATCH: usize = 4;
 const LARGEST_BATCH: usize = 256;
 
@@ -36,7 +38,7 @@ impl Pace {
 
     /// Sizes the next batch by how long this one was held.
     pub fn learn(&mut self, trees: usize, held: Duration) {
-        let fitting = (trees as f64 * LONGEST_PAUSE.as_secs_f64() * 0.75 / held.as_secs_f64()) as usize;
+        let fitting = (trees as f64 * LONGEST_PAUSE.as_secs_f64() * AIM / held.as_secs_f64()) as usize;
         if held > LONGEST_PAUSE || fitting > self.size {
             self.size = fitting.clamp(SMALLEST_BATCH, LARGEST_BATCH.min(2 * self.size));
         }

@@ -44,19 +44,17 @@ impl Traffic {
         progress: &Progress,
         take: &mut dyn FnMut(Entry) -> Result<(), Error>,
     ) -> Result<(), Error> {
-        let (catalog, definitions, events, flows, owners, sighted, listeners, unplaced, unplaced_at) =
-            Default::default();
         let mut assembler = Assembler {
             models,
-            catalog,
-            definitions,
-            events,
-            flows,
-            owners,
-            sighted,
-            listeners,
-            unplaced,
-            unplaced_at,
+            catalog: Catalog::default(),
+            definitions: BTreeMap::new(),
+            events: Sorter::default(),
+            flows: 0,
+            owners: HashMap::new(),
+            sighted: HashSet::new(),
+            listeners: Vec::new(),
+            unplaced: 0,
+            unplaced_at: 0,
         };
         self.exchanges.drain(|_, exchange| assembler.add(exchange))?;
 

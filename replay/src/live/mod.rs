@@ -32,6 +32,9 @@ use crate::{Error, Filter, Inputs, Models};
 const FLAT_OUT: usize = 8;
 /// How long the last jobs get to run, after the last request.
 const AFTERMATH: Duration = Duration::from_secs(2);
+/// The place of each engine in the pairs of a [`Run`].
+const FLOWABLE: usize = 0;
+const NATIVE: usize = 1;
 
 pub struct Staging {
     pub upstream: Upstream,
@@ -104,7 +107,7 @@ pub async fn replay_live(
     };
     tokio::join!(playing, runtime.work(stop.clone())).0?;
     if scripts.iter().any(|script| !script.topics.is_empty()) {
-        run.engines[0].release_jobs().await?;
+        run.engines[FLOWABLE].release_jobs().await?;
     }
 
     if scripts.iter().any(|script| script.model.moves_by_itself) {
@@ -164,7 +167,7 @@ impl Run {
             Ok(script)
         });
         let play = async |script| {
-            tokio::try_join!(self.play(0, script), self.play(1, script))?;
+            tokio::try_join!(self.play(FLOWABLE, script), self.play(NATIVE, script))?;
             progress.advance(1);
             Ok(())
         };

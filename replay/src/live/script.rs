@@ -77,10 +77,17 @@ pub fn read(inputs: &Inputs, models: &Models, filter: &Filter, catalog: &Catalog
 impl Script {
     fn begin(first: &Step, catalog: &Catalog) -> Option<Self> {
         let start = first.exchanges.first()?;
-        matches!(start.subject(&start.route()?), Subject::Start(_)).then_some(())?;
-        let (definitions, exchanges, places, passed, topics) = Default::default();
-        let (instance, model) = (first.instance.clone(), catalog.get(&first.definition)?);
-        Some(Self { instance, model, definitions, exchanges, places, passed, topics, is_traced: false })
+        let Subject::Start(_) = start.subject(&start.route()?) else { return None };
+        Some(Self {
+            instance: first.instance.clone(),
+            model: catalog.get(&first.definition)?,
+            definitions: Vec::new(),
+            exchanges: Vec::new(),
+            places: HashMap::new(),
+            passed: HashSet::new(),
+            topics: HashMap::new(),
+            is_traced: false,
+        })
     }
 
     pub fn began(&self) -> i64 {
@@ -109,16 +116,14 @@ impl Script {
             for task in &instance.tasks {
                 note(&task.id, Kind::Task, &instance.id, &task.element, task.assignees.iter().cloned().collect());
             }
-            instance
-                .timers
-                .iter()
-                .for_each(|timer| note(&timer.id, Kind::Timer, &instance.id, &timer.element, Vec::new()));
+            for timer in &instance.timers {
+                note(&timer.id, Kind::Timer, &instance.id, &timer.element, Vec::new());
+            }
             for visit in instance.visits() {
                 self.passed.insert(visit.element.clone());
-                visit
-                    .execution
-                    .iter()
-                    .for_each(|id| note(id, Kind::Execution, &instance.id, &visit.element, Vec::new()));
+                if let Some(execution) = &visit.execution {
+                    note(execution, Kind::Execution, &instance.id, &visit.element, Vec::new());
+                }
                 let called = visit.called.as_ref().and_then(|id| state.instance(id));
                 if let Some((called, model)) = called.and_then(|it| Some((it, catalog.get(&it.definition)?))) {
                     note(&called.id, Kind::Called, &instance.id, &model.source.key, Vec::new());

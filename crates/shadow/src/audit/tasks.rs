@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use flowshift_engine::Name;
 use flowshift_engine::definition::{Node, NodeKind, UserTask};
 use flowshift_engine::expr::Expression;
+use flowshift_engine::state::Task;
 
 use super::Audit;
 use crate::compare::fields::TASK_FIELDS;
@@ -96,7 +97,8 @@ fn as_modelled(task: &TaskState, model: &UserTask) -> TaskState {
         };
         literals.map_or_else(|| actual.clone(), names)
     };
-    let literal_priority = |setting: &Expression| setting.as_literal().and_then(|text| text.parse().ok());
+    let priority =
+        |setting: &Expression| setting.as_literal().and_then(|text| text.parse().ok()).unwrap_or(task.priority);
     TaskState {
         name: text(&model.name, &task.name),
         description: text(&model.description, &task.description),
@@ -106,7 +108,7 @@ fn as_modelled(task: &TaskState, model: &UserTask) -> TaskState {
         owner: text(&model.owner, &task.owner),
         candidate_users: names(&model.candidate_users, &task.candidate_users),
         candidate_groups: names(&model.candidate_groups, &task.candidate_groups),
-        priority: model.priority.as_ref().map_or(50, |setting| literal_priority(setting).unwrap_or(task.priority)),
+        priority: model.priority.as_ref().map_or(Task::DEFAULT_PRIORITY, priority),
         due: task.due.filter(|_| model.due_date.is_some()),
         ..TaskState::default()
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use flowshift_engine::state::Task;
 use similar::{ChangeTag, TextDiff};
 
 use super::fields::{TASK_FIELDS, show_progress};
@@ -67,14 +68,13 @@ fn describe_pair(original: &InstanceState, twin: Option<&InstanceState>, old: &m
 }
 
 fn describe<'a>(instance: &InstanceState, tasks: impl Iterator<Item = &'a TaskState>, lines: &mut Vec<String>) {
-    let plain = TaskState { priority: 50, ..TaskState::default() };
+    let plain = TaskState { priority: Task::DEFAULT_PRIORITY, ..TaskState::default() };
     for task in tasks {
-        lines.push(format!("task      {}: {}", task.element, show_progress(task)));
+        let label = format!("task      {}:", task.element);
+        lines.push(format!("{label} {}", show_progress(task)));
         let fields = TASK_FIELDS.iter().filter(|field| !(field.same)(task, &plain));
-        lines
-            .extend(fields.map(|field| format!("task      {}: {} = {}", task.element, field.name, (field.show)(task))));
-        lines
-            .extend(task.variables.iter().map(|local| format!("task      {}: {} = {local}", task.element, local.name)));
+        lines.extend(fields.map(|field| format!("{label} {} = {}", field.name, (field.show)(task))));
+        lines.extend(task.variables.iter().map(|local| format!("{label} {} = {local}", local.name)));
     }
     lines.extend(instance.timers.iter().map(|timer| format!("timer     {}: due {}", timer.element, timer.due)));
     lines.extend(instance.variables.iter().flatten().map(|it| format!("variable  {} = {it}", it.name)));

@@ -23,6 +23,9 @@ const DEFINITIONS: &str = "evidence";
 const DECISIONS: &str = "evidence-decisions";
 const BINDINGS: &str = "evidence-bindings";
 const REPLICAS: &str = "shadow-replicas";
+/// Fields of [`DECISIONS`].
+const POLICY: &str = "policy";
+const DECLARED: &str = "declared";
 
 /// A replica that has been silent this long is taken for dead.
 const SILENCE_MILLIS: i64 = 8000;
@@ -66,14 +69,14 @@ impl Ledger {
 
     /// Records the operator's word that no Java around the models is lost by moving them.
     pub async fn declare(&self) -> Result<(), Error> {
-        self.put(DECISIONS, "declared", &self.runtime.now()).await
+        self.put(DECISIONS, DECLARED, &self.runtime.now()).await
     }
 
     /// Accepts the outside changes seen so far, and says how many that newly covers.
     pub async fn explain(&self, definition: &str) -> Result<u64, Error> {
         let seen = self.evidence(definition, &BTreeMap::new()).await?.counts.outside_changes;
-        let explained: u64 = self.get(DECISIONS, &explained(definition)).await?.unwrap_or_default();
-        self.put(DECISIONS, &self::explained(definition), &seen).await?;
+        let explained: u64 = self.get(DECISIONS, &explained_field(definition)).await?.unwrap_or_default();
+        self.put(DECISIONS, &explained_field(definition), &seen).await?;
         Ok(seen.saturating_sub(explained))
     }
 
@@ -84,12 +87,12 @@ impl Ledger {
         if !runs.is_empty() {
             store.remove(&accounts, &runs).await?;
         }
-        Ok(store.remove(DECISIONS, &[explained(definition).into_bytes()]).await?)
+        Ok(store.remove(DECISIONS, &[explained_field(definition).into_bytes()]).await?)
     }
 
     /// `import` has no settings of its own for this, and so reads the gateway's.
     pub(crate) async fn set_policy(&self, policy: Policy) -> Result<(), Error> {
-        self.put(DECISIONS, "policy", &policy).await
+        self.put(DECISIONS, POLICY, &policy).await
     }
 
     /// `deposit` counts this run's deposits from 1. After an error, send the same one again.
@@ -202,10 +205,10 @@ impl Ledger {
                 untried_bindings.push(binding);
             }
         }
-        let (policy, declared, explained_field) = ("policy", "declared", explained(&definition.id));
+        let explained_field = explained_field(&definition.id);
         let (policy, declared, explained) = tokio::try_join!(
-            self.get(DECISIONS, policy),
-            self.get::<Timestamp>(DECISIONS, declared),
+            self.get(DECISIONS, POLICY),
+            self.get::<Timestamp>(DECISIONS, DECLARED),
             self.get(DECISIONS, &explained_field)
         )?;
         let case = Case {
@@ -259,7 +262,7 @@ fn accounts(definition: &str) -> String {
     format!("{DEFINITIONS}:{definition}")
 }
 
-fn explained(definition: &str) -> String {
+fn explained_field(definition: &str) -> String {
     format!("explained:{definition}")
 }
 

@@ -16,8 +16,14 @@ type ByDefinition = BTreeMap<Name, Evidence>;
 pub struct Book {
     catalog: Arc<Catalog>,
     pages: Mutex<Pages>,
-    /// The number of the last deposit, with what is left of it. It is sent again until the store has confirmed it.
-    deposit: tokio::sync::Mutex<(u64, ByDefinition)>,
+    deposit: tokio::sync::Mutex<Deposit>,
+}
+
+/// The last deposit. What is left of it is sent again until the store has confirmed it.
+#[derive(Default)]
+struct Deposit {
+    number: u64,
+    left: ByDefinition,
 }
 
 #[derive(Default)]
@@ -70,15 +76,17 @@ impl Book {
     /// Moves everything that has been added so far to the ledger.
     pub async fn flush(&self, ledger: &Ledger, run: &str) -> Result<(), Error> {
         let mut deposit = self.deposit.lock().await;
-        for is_fresh in [false, true] {
-            if is_fresh {
-                *deposit = (deposit.0 + 1, std::mem::take(&mut self.pages.lock().fresh));
-            }
-            let (number, left) = &mut *deposit;
-            while let Some(next) = left.first_entry() {
-                ledger.deposit(run, *number, next.key(), next.get()).await?;
-                next.remove();
-            }
+        deposit.send(ledger, run).await?;
+        *deposit = Deposit { number: deposit.number + 1, left: std::mem::take(&mut self.pages.lock().fresh) };
+        deposit.send(ledger, run).await
+    }
+}
+
+impl Deposit {
+    async fn send(&mut self, ledger: &Ledger, run: &str) -> Result<(), Error> {
+        while let Some(next) = self.left.first_entry() {
+            ledger.deposit(run, self.number, next.key(), next.get()).await?;
+            next.remove();
         }
         Ok(())
     }

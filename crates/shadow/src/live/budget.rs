@@ -33,9 +33,16 @@ pub struct Budget {
 struct State {
     /// When the reads granted so far will have been earned.
     paid_until: Instant,
-    /// When the clients' rate was last measured, their requests until then, and that rate.
-    measured: (Instant, u64, f64),
+    measured: Measurement,
     is_draining: bool,
+}
+
+/// The clients' requests until some time, and how many a second they were making by then.
+#[derive(Clone, Copy)]
+struct Measurement {
+    at: Instant,
+    requests: u64,
+    rate: f64,
 }
 
 /// Reads that have been granted. Those that go unused are given back.
@@ -47,7 +54,8 @@ pub struct Allowance<'a> {
 impl Budget {
     pub fn new(limit: ProbeRate) -> Self {
         let now = Instant::now();
-        let state = Mutex::new(State { paid_until: now, measured: (now, 0, 0.0), is_draining: false });
+        let measured = Measurement { at: now, requests: 0, rate: 0.0 };
+        let state = Mutex::new(State { paid_until: now, measured, is_draining: false });
         Self { limit, requests: AtomicU64::new(0), reads: AtomicU64::new(0), state }
     }
 
@@ -66,14 +74,15 @@ impl Budget {
     /// Reads a second, as of now.
     pub fn rate(&self) -> f64 {
         let mut state = self.state.lock();
-        let (since, before, _) = state.measured;
+        let Measurement { at: since, requests: before, .. } = state.measured;
         if since.elapsed() >= Duration::from_secs(1) {
             let requests = self.requests.load(Ordering::Relaxed);
-            state.measured = (Instant::now(), requests, (requests - before) as f64 / since.elapsed().as_secs_f64());
+            let rate = (requests - before) as f64 / since.elapsed().as_secs_f64();
+            state.measured = Measurement { at: Instant::now(), requests, rate };
         }
         match self.limit {
             ProbeRate::Default if state.is_draining => BASE_RATE * DRAIN_FACTOR,
-            ProbeRate::Default => BASE_RATE.max(state.measured.2 / REQUESTS_PER_READ),
+            ProbeRate::Default => BASE_RATE.max(state.measured.rate / REQUESTS_PER_READ),
             ProbeRate::AtMost(rate) => f64::from(rate.max(1)),
             ProbeRate::Unlimited => f64::INFINITY,
         }

@@ -1,4 +1,6 @@
-//! The report as one self-contained HTML page, and as JUnit XML. The templates escape all but the diagrams, which come escaped.
+//! The report as one self-contained HTML page, and as JUnit XML.
+//!
+//! The templates escape all but the diagrams, which come escaped.
 
 use askama::Template;
 

@@ -7,8 +7,9 @@ use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Name, RowId};
 
 const ID_LENGTH: usize = 36;
-/// What every native id has after its first 13 characters.
+/// What every native id has, and where.
 const VERSION_MARK: &str = "-8";
+const VERSION_MARK_AT: usize = 13;
 
 #[derive(Debug, Default)]
 pub struct Ids {
@@ -120,7 +121,7 @@ impl Ids {
 pub fn around_native_ids(text: &str) -> Vec<(&str, Option<RowId>)> {
     let (mut pieces, mut taken) = (Vec::new(), 0);
     for (mark, _) in text.match_indices(VERSION_MARK) {
-        if let Some(start) = mark.checked_sub(13).filter(|start| *start >= taken)
+        if let Some(start) = mark.checked_sub(VERSION_MARK_AT).filter(|start| *start >= taken)
             && let Some(id) = text.get(start..start + ID_LENGTH).and_then(RowId::parse)
         {
             pieces.push((&text[taken..start], Some(id)));

@@ -123,36 +123,23 @@ impl Twin {
             _ => job.element.as_ref()?,
         };
         let passed = |finished: bool| rows.visits(job.instance, element).filter(|ended| !finished || *ended).count();
+        let left = || self.left_at(flowable, rows, job.instance, element);
+        let is_the_start =
+            || rows.tree.instances.get(job.instance).is_some_and(|it| it.start_element.as_ref() == Some(element));
         match job.kind {
             // Only a start event's visit is recorded before its job runs.
-            JobKind::Enter
-                if rows.visits(job.instance, element).count() == 1
-                    && rows
-                        .tree
-                        .instances
-                        .get(job.instance)
-                        .is_some_and(|it| it.start_element.as_ref() == Some(element)) =>
-            {
-                self.left_at(flowable, rows, job.instance, element)
-            }
+            JobKind::Enter if passed(false) == 1 && is_the_start() => left(),
             JobKind::Enter => flowable.visits_to(element).nth(passed(false)).map(|visit| visit.started),
-            JobKind::Timer { .. } | JobKind::Event { .. } => self.left_at(flowable, rows, job.instance, element),
+            JobKind::Timer { .. } | JobKind::Event { .. } => left(),
+            // The visit has ended before the job that leaves it runs.
+            JobKind::Leave => left().or_else(|| {
+                let last_end = flowable.visits().iter().filter_map(|visit| visit.ended).max();
+                last_end.filter(|_| flowable.ended && self.is_dead_end(flowable, element))
+            }),
             _ => {
-                let left = self.left_at(flowable, rows, job.instance, element);
-                // The visit has ended before the job that leaves it runs.
-                if job.kind == JobKind::Leave {
-                    return left.or_else(|| {
-                        flowable
-                            .visits()
-                            .iter()
-                            .filter_map(|it| it.ended)
-                            .max()
-                            .filter(|_| flowable.ended && self.is_dead_end(flowable, element))
-                    });
-                }
                 let mut ends: Vec<_> = flowable.visits_to(element).filter_map(|visit| visit.ended).collect();
                 ends.sort();
-                ends.get(passed(true)).copied().or(left)
+                ends.get(passed(true)).copied().or_else(left)
             }
         }
     }

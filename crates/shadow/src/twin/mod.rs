@@ -104,12 +104,16 @@ impl Twin {
     /// The twin's state under Flowable's ids, or `None` if it never started.
     pub async fn snapshot(&mut self, flowable: Option<&Snapshot>) -> Option<Snapshot> {
         let rows = self.paired_rows(flowable).await?;
-        flowable.inspect(|state| rows.pair_timers(&mut self.ids, state));
+        if let Some(state) = flowable {
+            rows.pair_timers(&mut self.ids, state);
+        }
         let mut snapshot = rows.snapshot(&self.ids, self.dialect());
         if let Some((past, flowable)) = self.steered_past.as_ref().zip(flowable) {
             let tasks = snapshot.instances.iter_mut().flat_map(|instance| &mut instance.tasks);
             for task in tasks.filter(|task| task.ended.is_some() && past.contains(&task.id)) {
-                flowable.tasks().find(|original| original.id == task.id).inspect(|&original| *task = original.clone());
+                if let Some(original) = flowable.tasks().find(|original| original.id == task.id) {
+                    task.clone_from(original);
+                }
             }
         }
         Some(snapshot)

@@ -159,10 +159,9 @@ impl Rows {
         }
         for (row, ending) in self.activities.values() {
             let (element, ended) = (row.element.clone(), ending.as_ref().map(|ending| ending.at));
-            let path = instances.get_mut(&row.instance).and_then(|instance| instance.path.as_mut());
-            path.into_iter().for_each(|path| {
-                path.push(Visit { element: element.clone(), started: row.started, ended, ..Visit::default() })
-            });
+            if let Some(path) = instances.get_mut(&row.instance).and_then(|instance| instance.path.as_mut()) {
+                path.push(Visit { element, started: row.started, ended, ..Visit::default() });
+            }
         }
         let mut candidates: HashMap<Serial, Vec<&Party>> = HashMap::new();
         for link in self.links.values().filter(|link| &*link.kind == "candidate") {
