@@ -65,7 +65,10 @@ async fn a_wrong_setting_stops_the_gateway_and_an_outage_does_not() {
     let down = lazy(&stage, &key).args(["--from", &format!("postgres://flowable@{}/flowable", closed.address())]);
     for (settings, logged) in [(unproven, "stays on Flowable"), (down, "the lazy import is paused")] {
         stage.gateway.restart_as(settings).await;
-        assert_eq!(stage.owner(&id).await, "flowable");
-        eventually(logged, async || stage.gateway.log().contains(logged).then_some(())).await;
+        let touch = async || {
+            assert_eq!(stage.owner(&id).await, "flowable");
+            stage.gateway.log().contains(logged).then_some(())
+        };
+        eventually(logged, touch).await;
     }
 }

@@ -153,16 +153,24 @@ async fn awkward_instances_go_back_and_one_that_a_worker_holds_stays() {
     let order = json!({"topic": topic, "lockDuration": "PT1H", "workerId": "w"});
     stage.client.external_jobs().post("acquire/jobs", order).await.expect(200);
 
-    let returned = report(stage.command("rollback").args(scope).args(["--patience", "1"]), 1).await;
-    assert!(returned["moved"] == 2 && reason(&returned["left"], held).contains("is locked"), "{returned:#}");
+    // A run leaves an instance whose timer fires during its last try.
+    let mut moved = 0;
+    let run = async || {
+        let returned = report(stage.command("rollback").args(&scope).args(["--patience", "1"]), 1).await;
+        moved += returned["moved"].as_u64().unwrap();
+        let is_ticking = |left: &Value| left["id"] == *ticking;
+        Some(returned).filter(|returned| !returned["left"].as_array().unwrap().iter().any(is_ticking))
+    };
+    let returned = eventually("the ticking instance to go back", run).await;
+    assert!(moved == 2 && reason(&returned["left"], held).contains("is locked"), "{returned:#}");
     assert_eq!(stage.tasks(named).await[0]["name"], "Ann");
     let timers = format!("management/timer-jobs?processInstanceId={ticking}");
     let timer = eventually("a timer", async || stage.rows(&timers).await.pop()).await;
     assert_eq!(timer["elementName"], r"it's \ ') } {x");
-    assert_eq!(
-        stage.client.delete(&format!("runtime/process-instances/{ticking}")).await.expect(204).engine(),
-        "flowable"
-    );
+    // The timer may win the race for the instance's rows.
+    let path = format!("runtime/process-instances/{ticking}");
+    let delete = async || Some(stage.client.delete(&path).await).filter(|reply| reply.status != 500);
+    assert_eq!(eventually("the deletion", delete).await.expect(204).engine(), "flowable");
 }
 
 #[tokio::test]

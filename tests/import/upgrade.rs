@@ -1,5 +1,5 @@
-//! `format-1.zst` is a backup of a store of format 1, into which three instances of two tasks in a row were imported. One had a
-//! finished task, one has since ended natively, and one is as it was.
+//! `format-1.zst` is a backup of a store of format 1, into which three instances of two tasks in a row were imported.
+//! One had a finished task, one has since ended natively, and one is as it was.
 
 use std::sync::Arc;
 

@@ -1,6 +1,7 @@
 //! Every type of variable, to the native engine and back.
 
 use flowshift_engine::java;
+use flowshift_engine::value::{self, Json};
 use flowshift_harness::Version;
 use serde_json::{Value, json};
 
@@ -97,6 +98,30 @@ async fn every_type_moves_exactly_and_goes_back() {
         stage.rollback(&key, 0).await;
         assert_eq!(stage.owner(&id).await, "flowable");
         assert_eq!(values(&stage, &id).await, before);
+    }
+}
+
+/// An expression such as `${order.get('total')}` gives one. Sent as JSON, it would lose its type.
+#[tokio::test]
+async fn a_json_variable_that_is_a_scalar_goes_back_as_json() {
+    let scalars = [("flag", json!(true)), ("fraction", json!(2.5)), ("text", json!("paid")), ("whole", json!(7))];
+    let expected = scalars.clone().map(|(name, scalar)| (name.to_owned(), json!(["json", scalar]), String::new()));
+    for version in Version::ALL {
+        let stage = Stage::shared(version).await;
+        let key = stage.deploy(&models::sequence(&["a", "b"])).await;
+        let id = stage.start(&key, "[]").await;
+        for (name, scalar) in &scalars {
+            let node = value::Value::Json(Json::parse(scalar.to_string().as_bytes()).unwrap());
+            upload(&stage, &id, name, "serializable", &java::write(&node).unwrap()).await;
+        }
+        assert_eq!(values(&stage, &id).await, expected);
+
+        stage.import(&key, 0).await;
+        stage.complete(&id, "a").await;
+        assert_eq!(values(&stage, &id).await, expected);
+        stage.rollback(&key, 0).await;
+        assert_eq!(stage.owner(&id).await, "flowable");
+        assert_eq!(values(&stage, &id).await, expected);
     }
 }
 

@@ -100,21 +100,12 @@ impl View {
         for kind in self.0.keys().chain(other.0.keys()).collect::<BTreeSet<_>>() {
             let [left, right] = [self, other].map(|view| view.0.get(kind).map_or(&[][..], Vec::as_slice));
             if left.len() != right.len() {
-                differences += &format!(
-                    "
-{kind}: {} against {}",
-                    json!(left),
-                    json!(right)
-                );
+                differences += &format!("\n{kind}: {} against {}", json!(left), json!(right));
             }
             for (left, right) in left.iter().zip(right).filter(|(a, b)| a != b && left.len() == right.len()) {
                 let fields = left.as_object().into_iter().flatten().filter(|(name, field)| right[name] != **field);
                 let fields = fields.map(|(name, field)| format!(" {name} is {field} against {};", right[name]));
-                differences += &format!(
-                    "
-{kind}:{}",
-                    fields.collect::<String>()
-                );
+                differences += &format!("\n{kind}:{}", fields.collect::<String>());
             }
         }
         assert!(differences.is_empty(), "{context}:{differences}");

@@ -29,6 +29,7 @@ async fn the_sample_can_be_recorded_again() {
         flow.pass(&["review"]).await;
         flow.pass(if amount.len() > 5 { &["financeApproval", "managerApproval"] } else { &[] }).await;
     }
+    Report::of(&gateway).await;
     gateway.stop().await;
 
     replay(&[&recording], 0).await.expect_flows([12, 0, 0]);
