@@ -52,17 +52,19 @@ impl Runtime {
         let command = Command::Signal { name, tenant, variables, asynchronous };
         let deliveries = stream::iter(trees).map(|tree| self.execute(tree, command.clone(), user));
         let mut deliveries = deliveries.buffer_unordered(DELIVERIES_AT_ONCE);
-        let mut result = Ok(());
+        let mut failure = None;
         while let Some(delivery) = deliveries.next().await {
-            if let Err(error) = delivery
-                && !matches!(error, Error::NotOwned | Error::Engine(EngineError::NotFound(_)))
-            {
-                result = result.and(Err(error));
+            match delivery {
+                Ok(_) | Err(Error::NotOwned | Error::Engine(EngineError::NotFound(_))) => {}
+                Err(refusal @ Error::Engine(_)) => failure = failure.or(Some(refusal)),
+                // A tree that was not reached needs another try, which a receiver's own failure must not hide.
+                Err(unreached) => failure = Some(unreached),
             }
         }
-        result
+        failure.map_or(Ok(()), Err)
     }
 
+    /// A definition that fails to start does not keep the others from it.
     pub(crate) async fn start_by_signal(&self, signal: &Signal, user: Option<&Name>) -> Result<(), Error> {
         let registry = self.registry();
         let starts: Vec<Start> = (registry.started_by(SubscriptionKind::Signal, &signal.name, &signal.tenant))
@@ -74,9 +76,13 @@ impl Runtime {
                 ..Start::default()
             })
             .collect();
+        let mut result = Ok(());
         for start in starts {
-            self.start(start, user).await?;
+            match self.start(start, user).await {
+                Err(refusal @ Error::Engine(_)) => result = result.and(Err(refusal)),
+                started => drop(started?),
+            }
         }
-        Ok(())
+        result
     }
 }

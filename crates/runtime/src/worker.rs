@@ -154,13 +154,16 @@ impl Runtime {
             return Err(Error::Busy);
         }
         let (signal, user) = (&Signal::from(thrown), thrown.user.as_ref());
-        let delivered = self.deliver(signal, Some(row.tree), user).await;
-        match delivered.and(self.start_by_signal(signal, user).await) {
+        // A receiver's own failure is final. After any other the signal stays in the outbox, to be delivered again.
+        let forgive_receivers = |result: Result<(), Error>| match result {
             Err(Error::Engine(error)) => {
                 tracing::warn!(instance = %row.tree, signal = &*signal.name, %error, "a receiver of a signal failed");
+                Ok(())
             }
-            delivered => delivered?,
-        }
+            result => result,
+        };
+        forgive_receivers(self.deliver(signal, Some(row.tree), user).await)?;
+        forgive_receivers(self.start_by_signal(signal, user).await)?;
         self.execute(row.tree, Command::Delivered(row.serial), None).await.map(drop)
     }
 }

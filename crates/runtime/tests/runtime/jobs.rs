@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use flowshift_harness::eventually;
 use flowshift_harness::models::chain;
+use flowshift_runtime::Error;
 use flowshift_runtime::index::{Selection, Term};
-use flowshift_runtime::store::Store;
+use flowshift_runtime::store::{Commit, Place, Shard, Space, Store};
 use tokio_util::sync::CancellationToken;
 
 use crate::fixture::{HOUR, Replicas, payment};
@@ -14,7 +15,9 @@ crate::on_both_stores!(
     each_due_timer_calls_once,
     a_start_timer_starts_one_instance_each_time,
     a_start_timer_that_is_fired_early_keeps_its_beat,
-    a_thrown_signal_reaches_other_trees
+    a_thrown_signal_reaches_other_trees,
+    a_signal_starts_each_definition_although_one_fails,
+    a_signal_that_misses_a_tree_stays_in_the_outbox_and_starts_nothing_yet,
 );
 
 async fn each_due_timer_calls_once(store: Arc<dyn Store>) {
@@ -75,21 +78,61 @@ async fn a_start_timer_that_is_fired_early_keeps_its_beat(store: Arc<dyn Store>)
     }
 }
 
+const SIGNAL: &str = r#"<signalEventDefinition signalRef="go"/>"#;
+const WAITS: &str = r#"<userTask id="after"/>"#;
+const FAILS: &str = r#"<userTask id="after" flowable:assignee="${missing}"/>"#;
+
+/// An intermediate `event` of the signal, and then `after`.
+fn passing(event: &str, after: &str) -> String {
+    format!(r#"<startEvent id="start"/><{event} id="it">{SIGNAL}</{event}>{after}{}"#, chain(&["start", "it", "after"]))
+}
+
+fn started_by_signal(after: &str) -> String {
+    format!(r#"<startEvent id="start">{SIGNAL}</startEvent>{after}{}"#, chain(&["start", "after"]))
+}
+
+async fn throw(replicas: &Replicas) {
+    replicas.start(&replicas.deploy("thrower", &passing("intermediateThrowEvent", WAITS)).await).await;
+}
+
 async fn a_thrown_signal_reaches_other_trees(store: Arc<dyn Store>) {
     let replicas = Replicas::on(store).await;
-    let model = |event: &str| {
-        let signal = r#"<signalEventDefinition signalRef="go"/>"#;
-        format!(
-            r#"<startEvent id="start"/><{event} id="it">{signal}</{event}><userTask id="after"/>{}"#,
-            chain(&["start", "it", "after"])
-        )
-    };
-    let catcher = replicas.deploy("catcher", &model("intermediateCatchEvent")).await;
+    let catcher = replicas.deploy("catcher", &passing("intermediateCatchEvent", WAITS)).await;
     let waiting = [replicas.start(&catcher).await, replicas.start(&catcher).await];
-    replicas.start(&replicas.deploy("thrower", &model("intermediateThrowEvent")).await).await;
+    throw(&replicas).await;
     replicas.both[1].run_due().await.unwrap();
     for tree in waiting {
         assert_eq!(replicas.open_elements(tree).await, ["after"]);
     }
     assert_eq!(replicas.both[0].count(&Selection::of(Term::Due)).await, Ok(0));
+}
+
+async fn a_signal_starts_each_definition_although_one_fails(store: Arc<dyn Store>) {
+    let replicas = Replicas::on(store).await;
+    replicas.deploy("first", &started_by_signal(FAILS)).await;
+    let second = replicas.deploy("second", &started_by_signal(WAITS)).await;
+    throw(&replicas).await;
+    let runtime = &replicas.both[1];
+    runtime.run_due().await.unwrap();
+    assert_eq!(runtime.count(&Selection::of(Term::Definition(second))).await, Ok(1));
+    assert_eq!(runtime.count(&Selection::of(Term::Due)).await, Ok(0));
+}
+
+async fn a_signal_that_misses_a_tree_stays_in_the_outbox_and_starts_nothing_yet(store: Arc<dyn Store>) {
+    let replicas = Replicas::on(store.clone()).await;
+    let started = replicas.deploy("started", &started_by_signal(WAITS)).await;
+    let catcher = replicas.deploy("catcher", &passing("intermediateCatchEvent", FAILS)).await;
+    replicas.start(&catcher).await;
+    replicas.world.advance(1);
+    let tree = replicas.start(&catcher).await;
+    let shard = Shard { tenant: "".into(), partition: (tree.random % u32::from(store.partitions())) as u16 };
+    let idle = Commit::of_indexes(Place { shard, space: Space::Live, tree }, 1, Vec::new(), Vec::new());
+    let without_its_head = Commit { put: vec![("H".into(), Vec::new())], ..idle };
+    assert_eq!(store.commit(&without_its_head).await, Ok(true));
+
+    throw(&replicas).await;
+    let runtime = &replicas.both[1];
+    assert!(matches!(runtime.run_due().await, Err(Error::Store(_))));
+    assert_eq!(runtime.count(&Selection::of(Term::Due)).await, Ok(1));
+    assert_eq!(runtime.count(&Selection::of(Term::Definition(started))).await, Ok(0));
 }
