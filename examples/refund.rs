@@ -6,7 +6,7 @@ use std::time::Duration;
 use flowshift_runtime::library::{Backoff, Error, Event, Failure, Flow, Runner, StepError, start, when};
 use serde::{Deserialize, Serialize};
 
-/// Refunds above this need a review.
+/// Refunds of this much or more need a review.
 const REVIEW_FROM_CENTS: u64 = 10_000;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -32,20 +32,14 @@ impl Runtime {
                 due => due?,
             };
             let mut faults = Vec::new();
-            let found = self
-                .store()
-                .count(&members.iter().map(|member| exactly(&place.shard, member)).collect::<Vec<_>>())
-                .await?;
-            if found != members.len() as u64 {
-                faults.push(format!(
-                    "{}: {} of its index entries are missing",
-                    place.tree,
-                    members.len() as u64 - found
-                ));
+            let ranges: Vec<Range> = members.iter().map(|member| exactly(&place.shard, member)).collect();
+            let missing = ranges.len() as u64 - self.store().count(&ranges).await?;
+            if missing > 0 {
+                faults.push(format!("{}: {missing} of its index entries are missing", place.tree));
             }
             for (_, instance) in snapshot.instances.iter().filter(|_| place.space == Space::Live) {
                 let id = &instance.definition;
-                if self.registry().definition(id).is_none() && self.refresh().await?.definition(id).is_none() {
+                if self.registry_with(id).await?.definition(id).is_none() {
                     faults.push(format!("{}: its definition {id} is not deployed", place.tree));
                 }
             }

@@ -15,6 +15,8 @@ use crate::{Error, Runtime, codec};
 
 /// How often a replica calls [`Runtime::refresh`].
 pub const REGISTRY_POLL: Duration = Duration::from_millis(200);
+/// How long it takes until every replica has heard of a change.
+pub(crate) const REGISTRY_SPREAD: Duration = REGISTRY_POLL.saturating_mul(5);
 
 const STAGES_HEARD: &str = "stages";
 const CACHED_MODELS: usize = 2048;
@@ -75,6 +77,12 @@ impl Runtime {
         Ok(self.confine(registry))
     }
 
+    /// The registry, refreshed if it lacks a definition: another replica may have deployed that a moment ago.
+    pub(crate) async fn registry_with(&self, definition_id: &str) -> Result<Arc<Registry>, Error> {
+        let registry = self.registry();
+        if registry.definition(definition_id).is_some() { Ok(registry) } else { self.refresh().await }
+    }
+
     /// Changes the registry atomically. `decide` sees the latest state, and runs again if another writer gets in first.
     pub async fn amend(
         &self,
@@ -103,7 +111,7 @@ impl Runtime {
             .await?;
         let (store, heard) = (&self.catalog().store, vec![stage as u8]);
         if store.get(STAGES_HEARD, std::slice::from_ref(&heard)).await?.pop().flatten().is_none() {
-            tokio::time::sleep(REGISTRY_POLL * 5).await;
+            tokio::time::sleep(REGISTRY_SPREAD).await;
             store.put(STAGES_HEARD, &[(heard, Vec::new())]).await?;
         }
         Ok(())
@@ -128,10 +136,7 @@ impl Runtime {
 
     /// The compiled model of a definition, with what reading it found. Run it only if its verdict is native.
     pub async fn model(&self, definition_id: &str) -> Result<Arc<Process>, Error> {
-        let mut registry = self.registry();
-        if registry.definition(definition_id).is_none() {
-            registry = self.refresh().await?;
-        }
+        let registry = self.registry_with(definition_id).await?;
         let Some(record) = registry.definition(definition_id) else {
             let message = format!("no deployed process definition found with id '{definition_id}'");
             return Err(flowshift_engine::Error::NotFound(message).into());

@@ -88,7 +88,10 @@ impl TableVisitorMut for Unpacker<'_> {
         let Some(position) = self.sections.iter().position(|(tag, _)| *tag == R::TAG) else { return };
         let (_, mut rest) = self.sections.swap_remove(position);
         while !rest.is_empty() {
-            let Ok(((serial, row), after)) = postcard::take_from_bytes(rest) else { return self.is_damaged = true };
+            let Ok(((serial, row), after)) = postcard::take_from_bytes(rest) else {
+                self.is_damaged = true;
+                return;
+            };
             table.load(serial, row);
             rest = after;
         }

@@ -140,13 +140,12 @@ impl Runtime {
     /// The number that the ids of a tenant's trees carry. A new tenant gets the next one.
     pub async fn tenant_number(&self, tenant: &str) -> Result<u16, Error> {
         self.require_tenant(tenant)?;
-        let number_in = |tenants: &[Name]| tenants.iter().position(|known| **known == *tenant).map(|n| n as u16);
-        if let Some(number) = number_in(self.registry().tenants()) {
+        if let Some(number) = self.registry().number_of(tenant) {
             return Ok(number);
         }
         let mut number = 0;
         self.amend(|registry| {
-            let known = number_in(registry.tenants());
+            let known = registry.number_of(tenant);
             number = known.map_or(u16::try_from(registry.tenants().len()), Ok).map_err(|_| {
                 flowshift_engine::Error::Unsupported(format!("a store holds at most {} tenants", u16::MAX))
             })?;

@@ -1,5 +1,7 @@
 //! W3C trace context, from the request that causes a call to the call itself.
 
+use std::ops::Range;
+
 use flowshift_engine::{Name, TreeId};
 use http::header::{HeaderMap, HeaderName, HeaderValue};
 
@@ -7,6 +9,8 @@ static PARENT: HeaderName = HeaderName::from_static("traceparent");
 static STATE: HeaderName = HeaderName::from_static("tracestate");
 /// `00-TRACE-SPAN-FLAGS`
 const PARENT_LENGTH: usize = 55;
+const TRACE_ID: Range<usize> = 3..35;
+const DASH_AND_FLAGS: Range<usize> = 52..PARENT_LENGTH;
 const LONGEST_STATE: usize = 512;
 
 tokio::task_local! {
@@ -44,7 +48,7 @@ impl Trace {
     }
 
     pub fn id(&self) -> &str {
-        &self.0[3..35]
+        &self.0[TRACE_ID]
     }
 
     /// That of the request which is being answered.
@@ -66,7 +70,7 @@ impl Trace {
         if headers.contains_key(&PARENT) {
             return;
         }
-        let parent = format!("00-{}-{:016x}{}", self.id(), fastrand::u64(1..), &self.0[52..PARENT_LENGTH]);
+        let parent = format!("00-{}-{:016x}{}", self.id(), fastrand::u64(1..), &self.0[DASH_AND_FLAGS]);
         for (name, text) in [(&PARENT, &*parent), (&STATE, &self.0[PARENT_LENGTH + 1..])] {
             let value = HeaderValue::from_str(text).ok().filter(|value| !value.is_empty());
             headers.extend(value.map(|value| (name.clone(), value)));

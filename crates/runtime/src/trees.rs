@@ -44,11 +44,8 @@ impl Runtime {
     pub async fn journal(&self, snapshot: &Snapshot) -> Result<Vec<Past>, Error> {
         let Some(place) = self.place(snapshot.id()).await? else { return Ok(Vec::new()) };
         if place.space == Space::Frozen {
-            return Ok(self
-                .store()
-                .frozen(&place)
-                .await?
-                .map_or(Ok(Vec::new()), |copy| pack::frozen_journal(&copy))?);
+            let Some(copy) = self.store().frozen(&place).await? else { return Ok(Vec::new()) };
+            return Ok(pack::frozen_journal(&copy)?);
         }
         Ok(codec::journal(&self.store().journal(&place, snapshot.revision).await?)?)
     }

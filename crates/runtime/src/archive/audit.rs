@@ -3,11 +3,11 @@
 use flowshift_engine::TreeId;
 use futures_util::future::try_join_all;
 
-use super::copy::Filed;
+use super::Archive;
+use super::copy::{Filed, assemble, part_in, parts_of};
 use super::lock::among;
 use super::schema::{MARKS, STATE, TABLES, TALLIES, TREES, Table, tree_in, tree_key};
 use super::sql::Sql;
-use super::{Archive, Copy};
 use crate::query::List;
 use crate::{Error, Runtime};
 
@@ -54,16 +54,15 @@ impl Runtime {
     }
 
     async fn if_stored(&self, tree: TreeId) -> Result<Option<TreeId>, Error> {
-        let snapshot = self.read(tree).await?;
-        let stored = Copy { journal: self.journal(&snapshot).await?, snapshot };
+        let stored = self.stored_copy(self.read(tree).await?).await?;
         Ok((!stored.is_hollow()).then_some(tree))
     }
 }
 
 impl Archive {
     async fn fault_in(&self, trees: &[TreeId]) -> Result<Option<String>, Error> {
-        let parts = self.database.all(super::copy::parts_of(trees), super::copy::part_in).await?;
-        let Ok(copies) = super::copy::assemble(parts) else { return Ok(Some("its archived copy is damaged".into())) };
+        let parts = self.database.all(parts_of(trees), part_in).await?;
+        let Ok(copies) = assemble(parts) else { return Ok(Some("its archived copy is damaged".into())) };
         let mut filed = Filed::new();
         copies.iter().for_each(|copy| copy.file(0, &mut filed));
         for table in TABLES.iter().map(|table| table.name).chain([MARKS]) {

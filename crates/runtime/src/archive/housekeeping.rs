@@ -12,11 +12,12 @@ use tokio_util::sync::CancellationToken;
 use super::Copy;
 use super::schema::{TREES, Table, kept_text, row_in, tree_in};
 use super::sql::Sql;
+use crate::catalog::REGISTRY_SPREAD;
 use crate::index::{Selection, Term};
 use crate::query::List;
 use crate::registry::Origin;
 use crate::store::StoreError;
-use crate::{Error, Owner, REGISTRY_POLL, Runtime};
+use crate::{Error, Owner, Runtime};
 
 /// How many trees are moved or erased at a time.
 const BATCH: usize = 256;
@@ -45,7 +46,7 @@ impl Runtime {
         let pause = (age / 4).clamp(SHORTEST_ROUND, LONGEST_ROUND);
         let rounds = async {
             // Every replica hears of a new archive before anything moves to it.
-            sleep(REGISTRY_POLL * 5).await;
+            sleep(REGISTRY_SPREAD).await;
             loop {
                 if self.store().claim("housekeeping", pause / 2).await == Ok(true) {
                     match self.tidy(settings).await {
@@ -113,8 +114,7 @@ impl Runtime {
     /// The condition that keeps a tenant's view to its own rows of a list's table.
     pub(crate) fn own_rows(&self) -> Sql {
         let Some(own) = self.own_tenant() else { return Sql::default() };
-        let number = self.registry().tenants().iter().position(|tenant| tenant == own);
-        Sql::new(" AND home = ").value(number.map_or(-1, |number| number as i64))
+        Sql::new(" AND home = ").value(self.registry().number_of(own).map_or(-1, i64::from))
     }
 
     /// The ages at which a tree is archived, and erased.
@@ -154,7 +154,7 @@ impl Runtime {
             if !snapshot.is_finished() || !snapshot.jobs.is_empty() || snapshot.owner != Owner::Native {
                 return Ok(None);
             }
-            Ok(Some(Copy { journal: self.journal(&snapshot).await?, snapshot: snapshot.into() }))
+            self.stored_copy(snapshot.into()).await.map(Some)
         };
         match read.await {
             Err(error @ Error::Store(StoreError::Unusable(_))) => {

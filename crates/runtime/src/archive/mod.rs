@@ -104,12 +104,22 @@ impl State {
 impl Runtime {
     /// A tree with its whole past, from the store or else the archive. It is empty if neither has it.
     pub async fn read_with_past(&self, tree: TreeId) -> Result<(Arc<Snapshot>, Vec<Past>), Error> {
-        let snapshot = self.read(tree).await?;
-        let mut copy = Copy { journal: self.journal(&snapshot).await?, snapshot };
+        self.with_past(self.read(tree).await?).await
+    }
+
+    /// The same, for a tree that has just been read from the store.
+    pub(crate) async fn with_past(&self, snapshot: Arc<Snapshot>) -> Result<(Arc<Snapshot>, Vec<Past>), Error> {
+        let tree = snapshot.id();
+        let mut copy = self.stored_copy(snapshot).await?;
         if copy.is_hollow() && self.heeds_archive() {
             copy = Box::pin(self.archived(tree)).await?.unwrap_or(copy);
         }
         Ok((copy.snapshot, copy.journal))
+    }
+
+    /// A tree with as much of its past as the store has.
+    pub(crate) async fn stored_copy(&self, snapshot: Arc<Snapshot>) -> Result<Copy, Error> {
+        Ok(Copy { journal: self.journal(&snapshot).await?, snapshot })
     }
 
     /// Like [`Runtime::create_as`], for an id that stands for something that must happen only once.

@@ -53,6 +53,7 @@ impl Runtime {
             lock.store(State { copied: lock.state.copied + 1, ..lock.state.clone() }).await?;
             lock.put(&copies).await?;
             lock.commit().await?;
+            // Taking the lock again settles the batch.
             self.lock_archive().await?;
         }
         Ok(copies.len())
@@ -81,7 +82,7 @@ impl Runtime {
         loop {
             let snapshot = self.load(&place).await?;
             if snapshot.revision != copy.snapshot.revision {
-                let stored = Copy { journal: self.journal(&snapshot).await?, snapshot: snapshot.into() };
+                let stored = self.stored_copy(snapshot.into()).await?;
                 return Ok((!stored.is_hollow()).then_some(tree));
             }
             let mut commit = codec::sweeping_commit(place.clone(), &snapshot);

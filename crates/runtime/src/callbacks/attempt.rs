@@ -24,7 +24,8 @@ struct Lease<'a> {
     lane: &'a Lane,
     job: RowId,
     /// The flow's id and the step, for the log.
-    place: (&'a str, &'a str),
+    instance: &'a str,
+    element: &'a str,
     worker: Name,
 }
 
@@ -34,8 +35,8 @@ impl Lane {
         let gone = || EngineError::NotFound("The job is gone".into());
         let flow = self.runtime.flow_of(self.runtime.read(job.tree).await?, Vec::new()).await?.ok_or_else(gone)?;
         let row = flow.snapshot.jobs.get(job.serial).ok_or_else(gone)?;
-        let place = (flow.id.as_str(), row.element.as_deref().unwrap_or_default());
-        let lease = Lease { lane: self, job, place, worker: self.runtime.new_id() };
+        let element = row.element.as_deref().unwrap_or_default();
+        let lease = Lease { lane: self, job, instance: &flow.id, element, worker: self.runtime.new_id() };
         if *self.topic == *ALERT_TOPIC {
             return lease.alert(&flow, row).await;
         }
@@ -71,7 +72,7 @@ impl Lease<'_> {
     async fn alert(&self, flow: &Flow, row: &Job) -> Result<Option<bool>, Error> {
         self.take(ALERT_TIMEOUT).await?;
         let letter = flow.dead_letters().find(|letter| row.element.as_ref() == Some(&letter.step));
-        let (answer, health) = match letter.zip(self.lane.settings.alerts.as_ref()) {
+        let (answer, is_healthy) = match letter.zip(self.lane.settings.alerts.as_ref()) {
             Some((letter, webhook)) => self.send(Message::alert(flow, &letter, &webhook.0), ALERT_TIMEOUT).await,
             None => (Ok(Bytes::new()), true),
         };
@@ -81,7 +82,7 @@ impl Lease<'_> {
             ),
             Err(problem) => self.fail(problem, Severity::Passing).await?,
         }
-        Ok(Some(health))
+        Ok(Some(is_healthy))
     }
 
     async fn take(&self, patience: Duration) -> Result<Applied, Error> {
@@ -117,7 +118,7 @@ impl Lease<'_> {
             Err(Error::Engine(cause)) => self.commit(fail(format!("{message}; then: {cause}"), Severity::Stuck)).await,
             applied => applied,
         }?;
-        let ((instance, element), error) = (self.place, message);
+        let (instance, element, error) = (self.instance, self.element, message);
         match applied.snapshot.jobs.get(job).filter(|row| row.retries > 0) {
             Some(_) => tracing::debug!(instance, element, job = %self.job, error, "a callback will be tried again"),
             None => tracing::warn!(instance, element, job = %self.job, error, "a callback has failed for good"),

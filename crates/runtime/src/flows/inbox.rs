@@ -55,9 +55,8 @@ impl Runtime {
             if rows.is_empty() {
                 break;
             }
-            for (row, snapshot) in
-                rows.iter().zip(self.read_all(rows.iter().map(|row| row.tree).collect::<Vec<_>>()).await?)
-            {
+            let trees: Vec<_> = rows.iter().map(|row| row.tree).collect();
+            for (row, snapshot) in rows.iter().zip(self.read_all(trees).await?) {
                 match self.flow_of(snapshot, Vec::new()).await?.filter(|flow| inbox.holds(flow, row.serial)) {
                     Some(_) if skipped < start => skipped += 1,
                     flow => page.extend(flow.map(|flow| (flow, row.serial))),

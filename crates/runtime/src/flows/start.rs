@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use flowshift_engine::command::Start;
 use flowshift_engine::flow::{self, FlowCommand, Note};
-use flowshift_engine::{Command, Error as EngineError, Name, RowId, TreeId};
+use flowshift_engine::{Command, Error as EngineError, Name, RowId, Serial, TreeId};
 
 use super::versions::find_version;
 use super::{Flow, Input, digest, refuse};
@@ -74,14 +74,13 @@ impl Runtime {
     /// The tree that a flow with this id has, or would have.
     pub(crate) async fn flow_tree(&self, tenant: &str, id: &str) -> Result<Option<TreeId>, Error> {
         if let Some(row) = RowId::parse(id) {
-            return Ok(Some(row.tree).filter(|_| row.serial == flowshift_engine::Serial::ROOT));
+            return Ok(Some(row.tree).filter(|_| row.serial == Serial::ROOT));
         }
-        let number_in = |registry: &Registry| registry.tenants().iter().position(|known| **known == *tenant);
-        let number = match number_in(&self.registry()) {
-            None => number_in(&*self.refresh().await?),
+        let number = match self.registry().number_of(tenant) {
+            None => self.refresh().await?.number_of(tenant),
             known => known,
         };
-        Ok(number.map(|number| named_tree(number as u16, id)))
+        Ok(number.map(|number| named_tree(number, id)))
     }
 }
 

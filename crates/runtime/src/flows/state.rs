@@ -8,6 +8,7 @@ use flowshift_engine::state::{Ending, Instance, Job, JobKind, LinkKey, Party, Pa
 use flowshift_engine::{Error as EngineError, Name, Serial, TreeId};
 
 use super::refuse;
+use crate::index::is_candidate;
 use crate::registry::DefinitionRecord;
 use crate::{Applied, Error, Runtime, Snapshot};
 
@@ -42,23 +43,19 @@ pub enum Waiting<'a> {
 impl Runtime {
     /// A flow with its whole past.
     pub async fn find_flow(&self, tenant: &str, id: &str) -> Result<Flow, Error> {
-        let flow = match self.flow_tree(tenant, id).await? {
-            Some(tree) => self.read_flow(tree).await?,
-            None => None,
-        };
-        flow.map_or_else(|| refuse(EngineError::NotFound, format!("There is no flow with the id '{id}'")), Ok)
+        let tree = self.flow_tree(tenant, id).await?.ok_or_else(|| no_such_flow(id))?;
+        self.read_flow(tree).await?.ok_or_else(|| no_such_flow(id))
     }
 
     /// A flow without its past if it is running, so that a step costs the same however many came before.
     pub async fn find_running_flow(&self, tenant: &str, id: &str) -> Result<Flow, Error> {
-        let running = match self.flow_tree(tenant, id).await? {
-            Some(tree) => self.flow_of(self.read(tree).await?, Vec::new()).await?,
-            None => None,
+        let tree = self.flow_tree(tenant, id).await?.ok_or_else(|| no_such_flow(id))?;
+        let snapshot = self.read(tree).await?;
+        let (snapshot, past) = match snapshot.instances.get(Serial::ROOT) {
+            Some(_) => (snapshot, Vec::new()),
+            None => Box::pin(self.with_past(snapshot)).await?,
         };
-        match running {
-            Some(flow) => Ok(flow),
-            None => Box::pin(self.find_flow(tenant, id)).await,
-        }
+        self.flow_of(snapshot, past).await?.ok_or_else(|| no_such_flow(id))
     }
 
     pub(crate) async fn read_flow(&self, tree: TreeId) -> Result<Option<Flow>, Error> {
@@ -86,10 +83,7 @@ impl Runtime {
             },
             (None, None) => return Ok(None),
         };
-        let mut registry = self.registry();
-        if registry.definition(&instance.definition).is_none() {
-            registry = self.refresh().await?;
-        }
+        let registry = self.registry_with(&instance.definition).await?;
         let definition = registry.definition(&instance.definition).filter(|definition| definition.is_flow()).cloned();
         let id = flow::id(snapshot.id(), instance.business_key.as_deref());
         let (instance, ending) = (instance.clone(), ended.map(|(_, ending, _)| ending.clone()));
@@ -162,7 +156,11 @@ impl<'a> Waiting<'a> {
     }
 }
 
+fn no_such_flow(id: &str) -> Error {
+    EngineError::NotFound(format!("There is no flow with the id '{id}'")).into()
+}
+
 pub(super) fn candidates(tree: &Snapshot, task: Serial) -> impl Iterator<Item = &Party> {
     let links = tree.links.find(LinkKey::Holder(task)).map(|(_, link)| link);
-    links.filter(|link| &*link.kind == "candidate").map(|link| &link.party)
+    links.filter(|link| is_candidate(link)).map(|link| &link.party)
 }

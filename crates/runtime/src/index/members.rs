@@ -39,7 +39,7 @@ pub fn erased_members(tree: &Tree, journal: &[Past], space: Space) -> Vec<Member
     gone.sorted()
 }
 
-pub(super) fn is_candidate(link: &Link) -> bool {
+pub fn is_candidate(link: &Link) -> bool {
     &*link.kind == "candidate"
 }
 

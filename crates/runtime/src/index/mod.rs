@@ -11,7 +11,7 @@ use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Name, RowId};
 
 pub(crate) use self::change::IndexChange;
-pub(crate) use self::members::{erased_members, whole_tree_members};
+pub(crate) use self::members::{erased_members, is_candidate, whole_tree_members};
 pub use self::scan::{Scan, Selection};
 use crate::store::{Shelf, Space};
 

@@ -22,6 +22,8 @@ use super::run::Run;
 use super::{Context, Error, Event, Failure};
 use crate::{Applied, Error as RuntimeError};
 
+const PANICKED: &str = "the closure panicked";
+
 /// The last node that ran, and how that went.
 struct Reached<C> {
     node: NodeIndex,
@@ -164,5 +166,3 @@ impl<C: Context> Run<C> {
         }
     }
 }
-
-const PANICKED: &str = "the closure panicked";

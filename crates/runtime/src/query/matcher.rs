@@ -7,6 +7,7 @@ use flowshift_engine::Serial;
 use flowshift_engine::state::{Party, SubscriptionKey, TaskKey};
 
 use super::{Candidacy, Column, Condition, Record, Row, VariableScope, View};
+use crate::index::is_candidate;
 
 pub struct Matcher<'a> {
     view: View<'a>,
@@ -60,9 +61,11 @@ impl<'a> Matcher<'a> {
     fn is_offered(&self, record: &Record<'_>, candidacy: &Candidacy) -> bool {
         let Row::Task(task) = record.row else { return false };
         let mut links = self.view.links_of(record.serial);
-        task.assignee.is_some() && task.assignee == candidacy.or_assigned_to
-            || (task.assignee.is_none() || candidacy.even_if_assigned)
-                && links.any(|(_, link)| &*link.kind == "candidate" && candidacy.parties.contains(&link.party))
+        match task.assignee {
+            Some(_) if task.assignee == candidacy.or_assigned_to => true,
+            Some(_) if !candidacy.even_if_assigned => false,
+            _ => links.any(|(_, link)| is_candidate(link) && candidacy.parties.contains(&link.party)),
+        }
     }
 
     fn instances_that_meet(&self, condition: &Condition) -> BTreeSet<Serial> {

@@ -7,6 +7,9 @@ use flowshift_engine::RowId;
 use super::{Cell, Found, Query};
 use crate::registry::Profile;
 
+/// Keeps a short page from being sorted at nearly every row.
+const FEWEST_TO_TRIM: usize = 64;
+
 pub struct Ranking<'a> {
     query: &'a Query,
     profile: &'a Profile,
@@ -34,7 +37,7 @@ impl<'a> Ranking<'a> {
     pub fn offer(&mut self, row: Ranked) {
         self.total += 1;
         self.best.push(row);
-        if self.best.len() > self.end().saturating_mul(2).max(64) {
+        if self.best.len() > self.end().saturating_mul(2).max(FEWEST_TO_TRIM) {
             self.trim();
         }
     }

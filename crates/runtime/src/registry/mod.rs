@@ -122,6 +122,10 @@ impl Registry {
         &self.tenants
     }
 
+    pub(crate) fn number_of(&self, tenant: &str) -> Option<u16> {
+        self.tenants.iter().position(|known| **known == *tenant).map(|number| number as u16)
+    }
+
     pub fn deployment(&self, id: &str) -> Option<&Arc<Deployment>> {
         self.deployments.get(id)
     }

@@ -26,7 +26,7 @@ impl Runtime {
         if self.store().revision(place).await? != snapshot.revision {
             return Ok(None);
         }
-        let stored = Copy { journal: self.journal(&snapshot).await?, snapshot };
+        let stored = self.stored_copy(snapshot).await?;
         let archived = if stored.is_hollow() { lock.copy_of(place.tree).await? } else { None };
         let Some(Copy { snapshot, mut journal }) = archived else {
             if !stored.snapshot.exists() {
