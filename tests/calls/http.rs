@@ -89,11 +89,11 @@ async fn observe(client: &Client, key: &str, mock: &Mock, fields: &Value) -> Val
 
 #[tokio::test]
 async fn requests_and_results_are_flowables() {
-    let mock = Mock::start(server).await;
     let fields =
         ["requestMethod", "requestUrl", "requestHeaders", "requestBody", "requestBodyEncoding", "disallowRedirects"];
     let mut differences = String::new();
     for version in Version::ALL {
+        let mock = Mock::start(server).await;
         let (flowable, redis, key) = (Flowable::shared(version).await, Redis::start().await, unique("http"));
         flowable.client().deploy("http.bpmn20.xml", models::process(&key, &task(&fields))).await.expect(201);
         let gateway = Gateway::builder().upstream(flowable.url()).redis(&redis).args(["--allow-host", mock.address()]);

@@ -43,11 +43,12 @@ async fn a_property_of_a_bound_bean_calls_its_getter_unless_a_variable_hides_it(
     let task = r#"<userTask id="review" flowable:assignee="${office.head}"/>"#;
     let bindings = format!("bean.office.getHead.url = '{}'", mock.url("head"));
     let site = Site::start(&line(&["review"], task), &bindings, |gateway| gateway).await;
-    site.begin(json!([])).await.expect(201);
-    site.begin(json!([{"name": "office", "type": "json", "value": {"head": "piggy"}}])).await.expect(201);
-
-    let tasks = site.client.get("runtime/tasks?sort=createTime").await.rows();
-    assert_eq!([&tasks[0]["assignee"], &tasks[1]["assignee"]], ["kermit", "piggy"]);
+    let hiding = json!([{"name": "office", "type": "json", "value": {"head": "piggy"}}]);
+    for (variables, assignee) in [(json!([]), "kermit"), (hiding, "piggy")] {
+        let instance = site.begin(variables).await.expect(201).id();
+        let tasks = site.client.get(&format!("runtime/tasks?processInstanceId={instance}")).await.rows();
+        assert_eq!(tasks[0]["assignee"], assignee);
+    }
     assert_eq!(mock.received().len(), 1);
 }
 

@@ -35,8 +35,9 @@ async fn every_gateway_stops_until_the_lost_commits_are_back_or_it_is_restarted(
     };
 
     put_back(&mut redis, &older).await;
-    let refusal = writer.client().get(&instance).await.expect(503).text();
-    assert!(refusal.contains("older"), "{refusal}");
+    // A request may share the failure of a connection that was begun while Redis was down.
+    let names_the_loss = async || writer.client().get(&instance).await.expect(503).text().find("older");
+    eventually("the writer to name the loss", names_the_loss).await;
     writer.client().post(INSTANCES, &start).await.expect(503);
     eventually("the other to hear", async || idle.client().get(&instance).await.text().find("older")).await;
 

@@ -137,7 +137,8 @@ async fn a_failed_step_is_skipped_or_compensated() {
     ];
     assert_eq!(trail(&state)[1..7], expected);
     let failure = json!({"step": "pay", "message": "The step 'pay' cannot lead to 'notify', only to: end"});
-    assert_eq!(mock.received().last().unwrap().json()["variables"], json!({"flowFailure": failure}));
+    let undo = mock.received().into_iter().find(|call| call.target == "/undo").unwrap();
+    assert_eq!(undo.json()["variables"], json!({"flowFailure": failure}));
 }
 
 #[tokio::test]
