@@ -18,7 +18,7 @@ pub struct SecretFile {
 }
 
 impl SecretFile {
-    pub fn path(&self) -> anyhow::Result<PathBuf> {
+    fn path(&self) -> anyhow::Result<PathBuf> {
         let Self { name, variable } = self;
         let folder = crate::config::state_folder();
         Ok(folder.with_context(|| format!("there is no home folder for the file {name}: set {variable}"))?.join(name))

@@ -11,7 +11,7 @@ use flowshift_engine::definition::Finding;
 use flowshift_flowable::diagram::{Diagram, Mark, Marks};
 use flowshift_runtime::registry::DefinitionRecord;
 use flowshift_runtime::{Error, Runtime};
-use flowshift_shadow::{DefinitionReport, Divergence, Example, Shadow};
+use flowshift_shadow::{DefinitionReport, Divergence, Example};
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
 use serde::{Deserialize, Serialize};
@@ -73,7 +73,7 @@ pub async fn get(State(gateway): State<Arc<Gateway>>, Path(id): Path<String>) ->
         findings,
         remarks: report.as_ref().map(DefinitionReport::remarks).unwrap_or_default(),
         report,
-        trial: shadow(&gateway).and_then(|shadow| shadow.trial_report(&id)),
+        trial: gateway.shadow().and_then(|shadow| shadow.trial_report(&id)),
     }))
 }
 
@@ -90,7 +90,7 @@ pub async fn divergence(
 ) -> Result<Json<Sides>, Failure> {
     let definition = named(&gateway, &id).await?;
     let (definition, report) = judge(&gateway, &definition).await?;
-    let report = if parting.trial { shadow(&gateway).and_then(|shadow| shadow.trial_report(&id)) } else { report };
+    let report = if parting.trial { gateway.shadow().and_then(|shadow| shadow.trial_report(&id)) } else { report };
     let mut divergences = report.into_iter().flat_map(|report| report.evidence.divergences);
     let Some(divergence) = divergences.find(|it| *it.element == parting.element && it.field == parting.field) else {
         return Err(Failure(
@@ -110,7 +110,7 @@ async fn both_paths(gateway: &Gateway, parting: &Parting, example: &Example) -> 
     let Some(paths) = &example.paths else { return Ok(None) };
     let Some(definition) = runtime.registry().definition(&paths.definition).cloned() else { return Ok(None) };
     let deployed = file_of(runtime, &definition).await?;
-    let tried = shadow(gateway).filter(|_| parting.trial).and_then(|shadow| shadow.trial_file(&definition.id));
+    let tried = gateway.shadow().filter(|_| parting.trial).and_then(|shadow| shadow.trial_file(&definition.id));
     let draw = |file: &[u8], path: &flowshift_shadow::Path| {
         let mut marks = Marks::default();
         path.passed.iter().for_each(|element| marks.add(element, Mark::Passed));
@@ -139,8 +139,4 @@ pub(super) async fn named(gateway: &Gateway, id: &str) -> Result<Arc<DefinitionR
         (known, _) => known.cloned(),
     };
     found.ok_or_else(|| Failure(StatusCode::NOT_FOUND, format!("no definition has the id '{id}'")))
-}
-
-fn shadow(gateway: &Gateway) -> Option<&Shadow> {
-    gateway.front.as_ref()?.shadow.as_ref()
 }

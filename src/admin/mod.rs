@@ -4,6 +4,7 @@ mod census;
 mod client;
 mod dead_letters;
 mod definitions;
+mod evidence;
 mod instances;
 mod models;
 mod overview;
@@ -22,6 +23,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::client::{AdminArgs, Refusal};
+pub use self::evidence::{Decided, Decision};
 pub use self::pages::ConsoleArgs;
 pub use self::retirement::Retirement;
 pub use self::routes::{RouteChange, RouteStatus};

@@ -81,7 +81,7 @@ pub async fn status(State(gateway): State<Arc<Gateway>>) -> Json<Status> {
     let (native, front) = (&gateway.native, gateway.front.as_ref());
     Json(Status {
         flowable_version: front.map(|_| native.runtime.registry().profile().version.clone()),
-        shadows: front.is_some_and(|front| front.shadow.is_some()),
+        shadows: gateway.shadow().is_some(),
         may_own: native.settings.may_own,
         store_answers: native.health.store_answers(),
         store_is_nearly_full: native.health.is_nearly_full(),
@@ -105,7 +105,7 @@ pub async fn list(State(gateway): State<Arc<Gateway>>) -> Result<Json<Vec<Standi
 
 /// The registry, once the store has this replica's evidence too.
 pub(super) async fn up_to_date(gateway: &Gateway) -> Result<Arc<Registry>, Failure> {
-    if let Some(shadow) = gateway.front.as_ref().and_then(|front| front.shadow.as_ref()) {
+    if let Some(shadow) = gateway.shadow() {
         shadow.flush().await?;
     }
     Ok(gateway.native.runtime.refresh().await?)
@@ -155,7 +155,9 @@ async fn summarise(
     let (mut verdict, mut missing) = readiness.unwrap_or((Verdict::NotEnoughEvidence, Vec::new()));
     let ties = gateway.native.runtime.signal_ties(definition).await?;
     if !ties.is_empty() {
-        missing.retain(|_| verdict == Verdict::Blocked);
+        if verdict != Verdict::Blocked {
+            missing.clear();
+        }
         missing.extend(ties.iter().map(ToString::to_string));
         verdict = Verdict::Blocked;
     } else if verdict == Verdict::Ready {

@@ -88,12 +88,8 @@ pub async fn set(
         _ => approve(front, runtime, &change).await?,
     };
     runtime.announce(Stage::Owning).await?;
-    let origin = format!(
-        "{}{}{}",
-        change.by.map_or(String::new(), |by| by + " at "),
-        peer.ip(),
-        if change.force { ", forced" } else { "" }
-    );
+    let who = change.by.map_or(String::new(), |by| by + " at ");
+    let origin = format!("{who}{}{}", peer.ip(), if change.force { ", forced" } else { "" });
     let (key, tenant, percent) = (change.key, change.tenant, change.percent);
     let ramping = change.ramp && (1..100).contains(&percent);
     let route = Route { key, tenant, percent, approved, ramping, changed: runtime.now(), origin };

@@ -13,7 +13,8 @@ use http::{HeaderName, StatusCode};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    ConsoleArgs, Failure, census, dead_letters, definitions, instances, models, overview, pages, retirement, routes,
+    ConsoleArgs, Failure, census, dead_letters, definitions, evidence, instances, models, overview, pages, retirement,
+    routes,
 };
 use crate::gateway::Gateway;
 
@@ -21,17 +22,13 @@ use crate::gateway::Gateway;
 const PRIVATE: [(HeaderName, &str); 3] =
     [(CACHE_CONTROL, "no-store"), (X_CONTENT_TYPE_OPTIONS, "nosniff"), (REFERRER_POLICY, "no-referrer")];
 
-/// `more` is guarded by the token too. `stopping` makes the gateway unready.
-pub fn router(
-    gateway: Arc<Gateway>,
-    more: Router,
-    console: &ConsoleArgs,
-    token: &str,
-    stopping: CancellationToken,
-) -> Router {
+/// `stopping` makes the gateway unready.
+pub fn router(gateway: Arc<Gateway>, console: &ConsoleArgs, token: &str, stopping: CancellationToken) -> Router {
     let token = blake3::hash(format!("Bearer {token}").as_bytes());
     let guarded = Router::new()
         .route("/routes", get(routes::list).post(routes::set))
+        .route("/report", get(evidence::report))
+        .route("/evidence", post(evidence::decide))
         .route("/retirement", get(retirement::get))
         .route("/status", get(overview::status))
         .route("/census", post(census::take))
@@ -48,8 +45,7 @@ pub fn router(
         .route("/models/check", post(models::check))
         .route("/models/deploy", post(models::deploy))
         .layer(DefaultBodyLimit::max(gateway.native.settings.largest_body))
-        .with_state(gateway.clone())
-        .merge(more);
+        .with_state(gateway.clone());
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/readyz", get(async move |State(gateway): State<Arc<Gateway>>| readiness(&gateway, &stopping)))

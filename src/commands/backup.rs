@@ -12,10 +12,11 @@ use flowshift_runtime::Surroundings;
 use flowshift_runtime::archive::has_archive;
 use flowshift_runtime::store::{Durability, FORMAT_VERSION, Piece, RedisStore, Store};
 
-use super::Verdict;
 use super::connect::RedisArgs;
+use super::{Verdict, print_line};
 
 const MAGIC: &str = "flowshift-store";
+const LONGEST_HEADER: u64 = 64;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,9 +37,9 @@ pub async fn back_up(args: Args) -> anyhow::Result<Verdict> {
         fs::remove_file(&args.file)?;
         return Err(failure);
     }
-    println!("Saved the store to {}.", args.file.display());
+    print_line(format!("Saved the store to {}.", args.file.display()))?;
     if has_archive(&store).await? {
-        println!("Its archive is not in that file: back up the archive's database before anything runs again.");
+        print_line("Its archive is not in that file: back up the archive's database before anything runs again.")?;
     }
     Ok(Verdict::AllWell)
 }
@@ -57,9 +58,11 @@ pub async fn restore(args: Args) -> anyhow::Result<Verdict> {
     RedisStore::restore(&args.redis, args.store.durability, shape, pieces).await?;
     // Opening upgrades an older format.
     args.store.open(&args.redis, Surroundings::default()).await?;
-    println!("Restored the store from {}.", args.file.display());
+    print_line(format!("Restored the store from {}.", args.file.display()))?;
     if has_archive(&RedisStore::existing(&args.redis, args.store.durability).await?).await? {
-        println!("It has an archive: restore the archive's database from the same moment, and run `flowshift doctor`.");
+        print_line(
+            "It has an archive: restore the archive's database from the same moment, and run `flowshift doctor`.",
+        )?;
     }
     Ok(Verdict::AllWell)
 }
@@ -80,7 +83,7 @@ async fn write(store: &RedisStore, file: File) -> anyhow::Result<()> {
 fn read(path: &Path) -> anyhow::Result<((u32, u16), impl Iterator<Item = io::Result<Piece>>)> {
     let mut input = BufReader::new(zstd::Decoder::new(File::open(path)?)?);
     let mut header = String::new();
-    _ = input.by_ref().take(64).read_line(&mut header);
+    _ = input.by_ref().take(LONGEST_HEADER).read_line(&mut header);
     let [MAGIC, format, partitions] = header.split_whitespace().collect::<Vec<_>>()[..] else {
         bail!("it is not a backup that `flowshift backup` made");
     };

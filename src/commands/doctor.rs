@@ -5,7 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use flowshift_flowable::Upstream;
-use flowshift_runtime::store::{Durability, RedisStore, Store, StoreError};
+use flowshift_runtime::store::{Durability, FORMAT_VERSION, RedisStore, Store, StoreError};
 use flowshift_runtime::{Error, Runtime, Surroundings};
 use futures_util::TryStreamExt;
 use futures_util::future::try_join_all;
@@ -14,6 +14,7 @@ use serde::Serialize;
 use super::connect::{RedisArgs, UpstreamArgs};
 use super::history::ArchiveArgs;
 use super::{Verdict, print};
+use crate::gateway::NEARLY_FULL;
 
 /// Past this many, faults are only counted.
 const LISTED_FAULTS: usize = 100;
@@ -68,12 +69,12 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         store => store?,
     });
     anyhow::ensure!(
-        store.format().await? == flowshift_runtime::store::FORMAT_VERSION,
+        store.format().await? == FORMAT_VERSION,
         "the store has an older format: `flowshift serve` upgrades it when it starts"
     );
     let runtime = Runtime::open(store.clone(), args.archive.added_to(Surroundings::default())?).await?;
     diagnosis.memory_used = store.fullness().await?;
-    if diagnosis.memory_used >= crate::gateway::NEARLY_FULL {
+    if diagnosis.memory_used >= NEARLY_FULL {
         diagnosis.fault("Redis is nearly full, so no instance starts natively");
     }
     if let Some(upstream) = upstream {

@@ -1,8 +1,7 @@
 //! `flowshift evidence`: the operator's say in a verdict.
 
-use super::Verdict;
-use super::serve_shadow::{Decided, Decision};
-use crate::admin::AdminArgs;
+use super::{Verdict, print_line};
+use crate::admin::{AdminArgs, Decided, Decision};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -14,6 +13,6 @@ pub struct Args {
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     let Decided { done } = args.admin.post("/evidence", &args.decision).await?;
-    println!("{done}");
+    print_line(done)?;
     Ok(Verdict::AllWell)
 }

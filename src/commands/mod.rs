@@ -1,4 +1,4 @@
-//! The command line: one module for each command.
+//! The command line: a module for each command, and for each group of flags that commands share.
 
 mod backup;
 mod calls;
@@ -20,15 +20,15 @@ mod report;
 mod rollback;
 mod route;
 mod serve;
-pub mod serve_shadow;
+mod shadow;
 mod shutdown;
 mod worker;
 
+use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
-
-use anyhow::Context;
 use std::num::NonZeroUsize;
 
+use anyhow::Context;
 use clap::{Parser, Subcommand};
 
 use crate::{config, logging, threads};
@@ -120,4 +120,9 @@ fn print(write: impl FnOnce(&mut BufWriter<StdoutLock<'static>>) -> io::Result<(
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot print the result"),
         _ => Ok(()),
     }
+}
+
+/// In place of `println!`, which panics if the reader has gone.
+fn print_line(line: impl Display) -> anyhow::Result<()> {
+    print(|output| writeln!(output, "{line}"))
 }

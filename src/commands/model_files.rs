@@ -11,8 +11,8 @@ use flowshift_flowable::archive;
 use flowshift_runtime::is_model_file;
 
 /// What `read` makes of the name and the bytes of each.
-pub fn find<T>(paths: &[PathBuf], read: impl Fn(String, &[u8]) -> T) -> anyhow::Result<Vec<T>> {
-    let mut search = Search { read: &read, seen: HashSet::new(), files: Vec::new() };
+pub fn find<T>(paths: &[PathBuf], mut read: impl FnMut(String, &[u8]) -> T) -> anyhow::Result<Vec<T>> {
+    let mut search = Search { read: &mut read, seen: HashSet::new(), files: Vec::new() };
     for path in paths {
         search.visit(path, true)?;
     }
@@ -21,7 +21,7 @@ pub fn find<T>(paths: &[PathBuf], read: impl Fn(String, &[u8]) -> T) -> anyhow::
 }
 
 struct Search<'r, T> {
-    read: &'r dyn Fn(String, &[u8]) -> T,
+    read: &'r mut dyn FnMut(String, &[u8]) -> T,
     /// So that a link which leads in a circle, or a file named twice, is visited once.
     seen: HashSet<PathBuf>,
     files: Vec<T>,

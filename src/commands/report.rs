@@ -11,6 +11,8 @@ use super::Verdict;
 use crate::admin::{AdminArgs, Retirement};
 
 const POLL: Duration = Duration::from_millis(250);
+/// A longer wait is explained.
+const SILENT_WAIT: Duration = Duration::from_secs(2);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -54,7 +56,8 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
     // Another replica may not have told of its latest writes yet.
     let is_behind = |report: &Report| report.compared_until.is_some_and(|until| Some(until) < asked);
     while is_behind(&report) && began.elapsed().as_secs() < args.wait {
-        if began.elapsed() > Duration::from_secs(2) && !std::mem::replace(&mut has_said, true) {
+        if began.elapsed() > SILENT_WAIT && !has_said {
+            has_said = true;
             eprintln!("Waiting for the shadow to catch up; --wait 0 reports at once.");
         }
         tokio::time::sleep(POLL).await;

@@ -1,8 +1,10 @@
 //! `flowshift route`: the dial that sends new instances to the native engine.
 
+use std::io::Write;
+
 use flowshift_engine::Name;
 
-use super::Verdict;
+use super::{Verdict, print, print_line};
 use crate::admin::{AdminArgs, Refusal, RouteChange, RouteStatus};
 use crate::gateway::RAMP_STEPS;
 
@@ -55,17 +57,25 @@ fn percent(text: &str) -> Result<u8, &'static str> {
 }
 
 pub async fn run(args: Args) -> anyhow::Result<Verdict> {
-    let Action::Set(set) = args.action else {
-        let routes: Vec<RouteStatus> = args.admin.get("/routes").await?;
-        match args.json {
-            true => println!("{}", serde_json::to_string_pretty(&routes)?),
-            false if routes.is_empty() => println!("No routes: every instance starts on Flowable."),
-            false => routes
-                .iter()
-                .for_each(|route| println!("{} (set {} by {})", describe(route), route.changed, route.origin)),
-        }
-        return Ok(Verdict::AllWell);
-    };
+    match args.action {
+        Action::Set(wanted) => set(&args.admin, wanted, args.json).await,
+        Action::List => list(&args.admin, args.json).await,
+    }
+}
+
+async fn list(admin: &AdminArgs, json: bool) -> anyhow::Result<Verdict> {
+    let routes: Vec<RouteStatus> = admin.get("/routes").await?;
+    print(|out| match &routes[..] {
+        _ if json => writeln!(out, "{}", serde_json::to_string_pretty(&routes)?),
+        [] => writeln!(out, "No routes: every instance starts on Flowable."),
+        routes => routes
+            .iter()
+            .try_for_each(|route| writeln!(out, "{} (set {} by {})", describe(route), route.changed, route.origin)),
+    })?;
+    Ok(Verdict::AllWell)
+}
+
+async fn set(admin: &AdminArgs, set: Set, json: bool) -> anyhow::Result<Verdict> {
     let change = RouteChange {
         key: set.key.into(),
         tenant: set.tenant.map(Name::from).unwrap_or_default(),
@@ -76,13 +86,13 @@ pub async fn run(args: Args) -> anyhow::Result<Verdict> {
         version: None,
         by: std::env::var("USER").ok(),
     };
-    match args.admin.post::<RouteStatus>("/routes", &change).await {
-        Ok(route) if args.json => println!("{}", serde_json::to_string_pretty(&route)?),
-        Ok(route) => println!("{}", describe(&route)),
+    match admin.post::<RouteStatus>("/routes", &change).await {
+        Ok(route) if json => print_line(serde_json::to_string_pretty(&route)?)?,
+        Ok(route) => print_line(describe(&route))?,
         Err(error) => {
             let Refusal(why) = error.downcast()?;
-            match args.json {
-                true => println!("{:#}", serde_json::json!({ "refused": why })),
+            match json {
+                true => print_line(format!("{:#}", serde_json::json!({ "refused": why })))?,
                 false => eprintln!("{why}"),
             }
             return Ok(Verdict::Findings);

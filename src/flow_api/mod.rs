@@ -8,12 +8,13 @@ mod request;
 use bytes::Bytes;
 use flowshift_engine::Error as EngineError;
 use flowshift_runtime::Error;
-use http::header::{ALLOW, CONTENT_TYPE};
+use http::header::ALLOW;
 use http::request::Parts;
 use http::{HeaderValue, Method, Response, StatusCode};
 
 pub use self::logins::{Login, Roles};
 use self::request::Request;
+use crate::gateway::{json_response, problem};
 
 pub const BASE: &str = "/api/flow/";
 
@@ -72,7 +73,7 @@ pub async fn handle(login: &Login, head: &Parts, body: Bytes) -> Response<Bytes>
     }
     let answer = async { dispatch(*operation, &Request::new(login, head, parameters, body)?).await };
     match answer.await {
-        Ok((status, body)) => json(status, body),
+        Ok((status, body)) => json_response(status, body),
         Err(error) => problem(status_of(&error), &error.to_string()),
     }
 }
@@ -104,18 +105,6 @@ fn status_of(error: &Error) -> StatusCode {
         error if error.left_no_trace() => StatusCode::SERVICE_UNAVAILABLE,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
     }
-}
-
-/// In the shape of the gateway's other errors.
-fn problem(status: StatusCode, cause: &str) -> Response<Bytes> {
-    json(status, serde_json::json!({"message": status.canonical_reason(), "exception": cause}).to_string().into())
-}
-
-fn json(status: StatusCode, body: Bytes) -> Response<Bytes> {
-    let mut response = Response::new(body);
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
 }
 
 #[cfg(test)]

@@ -89,7 +89,7 @@ impl<'a> Call<'a> {
             Some(body) => Ok(self.with_body(body)),
             None => Err(Refusal::gateway(
                 StatusCode::PAYLOAD_TOO_LARGE,
-                format!("The request's body is over the limit of {limit} bytes"),
+                &format!("The request's body is over the limit of {limit} bytes"),
             )),
         }
     }

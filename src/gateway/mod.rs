@@ -18,6 +18,7 @@ use std::time::Instant;
 use flowshift_flowable::route::Resource;
 use flowshift_flowable::upstream::Body;
 use flowshift_runtime::Trace;
+use flowshift_shadow::Shadow;
 use http::{Method, Request, Response};
 use hyper::body::Incoming;
 
@@ -28,8 +29,8 @@ pub use self::front::{BreakerSettings, BreakerState, CallbackTap, Front, FrontSe
 pub use self::groups::{LocalGroups, UpstreamGroups};
 pub use self::health::{Health, NEARLY_FULL};
 pub use self::native::{Native, NativeSettings};
-pub use self::reply::Engine;
 use self::reply::Reply;
+pub use self::reply::{Engine, json_response, problem};
 pub use self::server::{ServerSettings, serve, tls_acceptor};
 use crate::flow_api;
 use crate::metrics::Metrics;
@@ -43,6 +44,10 @@ pub struct Gateway {
 }
 
 impl Gateway {
+    pub fn shadow(&self) -> Option<&Shadow> {
+        self.front.as_ref()?.shadow.as_ref()
+    }
+
     async fn handle(&self, request: Request<Incoming>, peer: &Peer) -> Response<Body> {
         let began = Instant::now();
         let mut call = Call::new(request, peer, self.native.runtime.registry());

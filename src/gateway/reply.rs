@@ -70,13 +70,9 @@ impl Refusal {
         Self(engine, response.into())
     }
 
-    /// For a status that Flowable has no label for, in the shape of its errors.
-    pub fn gateway(status: StatusCode, cause: String) -> Self {
-        let body = serde_json::json!({ "message": status.canonical_reason(), "exception": cause });
-        let mut response = Response::new(Bytes::from(body.to_string()));
-        *response.status_mut() = status;
-        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-        Self::new(Engine::Light, response)
+    /// For a status that Flowable has no label for.
+    pub fn gateway(status: StatusCode, cause: &str) -> Self {
+        Self::new(Engine::Light, problem(status, cause))
     }
 
     pub fn unavailable(cause: impl ToString) -> Self {
@@ -113,6 +109,19 @@ impl From<UpstreamError> for Refusal {
         };
         // The cause names addresses and settings, and the caller may not even be logged in.
         tracing::warn!(%error, "no answer from Flowable");
-        Self(Engine::Flowable, Self::gateway(StatusCode::BAD_GATEWAY, cause.into()).1)
+        Self::new(Engine::Flowable, problem(StatusCode::BAD_GATEWAY, cause))
     }
+}
+
+/// An error in the shape of Flowable's.
+pub fn problem(status: StatusCode, cause: &str) -> Response<Bytes> {
+    let body = serde_json::json!({ "message": status.canonical_reason(), "exception": cause });
+    json_response(status, body.to_string().into())
+}
+
+pub fn json_response(status: StatusCode, body: Bytes) -> Response<Bytes> {
+    let mut response = Response::new(body);
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
 }

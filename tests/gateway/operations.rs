@@ -1,6 +1,6 @@
 //! Health, metrics, logs and shutdown.
 
-use flowshift_harness::{Gateway, Redis, eventually, models};
+use flowshift_harness::{Gateway, Redis, Scratch, eventually, models};
 use serde_json::Value;
 
 use crate::relay::{INTERCEPTED, Relay};
@@ -53,6 +53,16 @@ async fn each_route_change_is_logged_with_its_time_and_origin() {
     let changes = changes.await;
     assert_eq!(column(&changes, "percent"), [37, 100, 0]);
     assert!(changes.iter().all(|line| line["changed"].is_string() && text(&line["origin"]).contains("127.0.0.1")));
+}
+
+#[tokio::test]
+async fn a_command_whose_reader_has_gone_ends_well() {
+    let (redis, home) = (Redis::start().await, Scratch::new("home"));
+    let gateway = Gateway::standalone(&redis).await;
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = gateway.command(["route", "list"]).command(home.path()).stdout(writer).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
 }
 
 #[tokio::test]

@@ -5,6 +5,8 @@ import { button, empty } from "./widgets.js";
 
 /** Below this, names cannot be read, so a wide diagram scrolls instead. */
 const LEGIBLE = 0.62;
+/** The most that a small diagram grows by itself, and the most that the reader can enlarge one. */
+const [LARGEST_FIT, LARGEST_ZOOM] = [1.1, 3];
 const ZOOM_STEP = 1.25;
 
 /** @typedef {{ createHTML(text: string): string }} Policy */
@@ -22,14 +24,14 @@ export function sheet(markup) {
   const width = Number(svg.getAttribute("width"));
   const paper = h("div", { className: "paper", tabIndex: 0 }, svg);
   const zoom = (/** @type {number} */ factor) => {
-    svg.style.width = `${Math.min(svg.getBoundingClientRect().width * factor, width * 3)}px`;
+    svg.style.width = `${Math.min(svg.getBoundingClientRect().width * factor, width * LARGEST_ZOOM)}px`;
   };
-  svg.style.width = `clamp(${width * LEGIBLE}px, 100%, ${width * 1.1}px)`;
+  svg.style.width = `clamp(${width * LEGIBLE}px, 100%, ${width * LARGEST_FIT}px)`;
   const controls = h(
     "div",
     "zoom",
     button("−", () => zoom(1 / ZOOM_STEP), { ariaLabel: "Zoom out" }),
-    button("Fit", () => (svg.style.width = `min(100%, ${width * 1.1}px)`)),
+    button("Fit", () => (svg.style.width = `min(100%, ${width * LARGEST_FIT}px)`)),
     button("+", () => zoom(ZOOM_STEP), { ariaLabel: "Zoom in" }),
   );
   requestAnimationFrame(() => reveal(paper, paper.querySelector("[data-mark=diverging], [data-mark=active]")));

@@ -78,7 +78,9 @@ fn calls(files: &[File], bound: &dyn Bound) -> Vec<Call> {
         if version > latest.0 {
             *latest = (version, Vec::new());
         }
-        latest.1.extend(Some(address).filter(|_| version == latest.0));
+        if version == latest.0 {
+            latest.1.push(address);
+        }
     }
     let mut calls = Vec::new();
     for (caller, process) in addressed() {

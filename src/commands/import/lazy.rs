@@ -81,9 +81,12 @@ impl Importer {
     async fn run(self, mut touches: Touches) {
         while let Err(error) = self.attempt(&mut touches).await {
             let is_outage = error.downcast_ref().is_some_and(flowshift_import::Error::is_outage);
-            match self.begun.take() {
-                Some(begun) if !is_outage => return drop(begun.send(Err(error))),
-                begun => drop(begun.map(|begun| begun.send(Ok(())))),
+            if let Some(begun) = self.begun.take() {
+                if !is_outage {
+                    _ = begun.send(Err(error));
+                    return;
+                }
+                _ = begun.send(Ok(()));
             }
             tracing::warn!(%error, "the lazy import is paused, so touched instances stay on Flowable");
             tokio::time::sleep(RETRY_PAUSE).await;

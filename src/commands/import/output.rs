@@ -91,15 +91,7 @@ fn findings(out: &mut impl Write, title: &str, findings: &[Finding]) -> io::Resu
     for group in sorted.chunk_by(|a, b| (&a.definition, &a.reason) == (&b.definition, &b.reason)) {
         // A reason may have several lines, and may quote a user's text.
         let lines: Vec<_> = group[0].reason.lines().map(|line| line.replace(char::is_control, " ")).collect();
-        writeln!(
-            out,
-            "  {}: {}",
-            group[0].definition,
-            lines.join(
-                "
-  "
-            )
-        )?;
+        writeln!(out, "  {}: {}", group[0].definition, lines.join("\n  "))?;
         group.iter().try_for_each(|finding| writeln!(out, "    {}", finding.id))?;
     }
     Ok(())

@@ -5,10 +5,9 @@ use flowshift_replay::Staging;
 use flowshift_runtime::Surroundings;
 use flowshift_shadow::Witness;
 
-use crate::admin::AdminArgs;
+use crate::admin::{AdminArgs, Decided, Decision};
 use crate::commands::calls::CallArgs;
 use crate::commands::connect::UpstreamArgs;
-use crate::commands::serve_shadow::{Decided, Decision};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Live")]

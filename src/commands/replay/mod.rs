@@ -16,8 +16,10 @@ use tokio::task::spawn_blocking;
 use self::live::LiveArgs;
 use super::connect::zone_name;
 use super::report::OutputArgs;
-use super::serve_shadow::ComparisonArgs;
-use super::{Verdict, model_files};
+use super::shadow::ComparisonArgs;
+use super::{Verdict, model_files, print_line};
+
+const REDRAW_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
@@ -158,7 +160,7 @@ async fn extract(job: Arc<Job>, output: PathBuf) -> anyhow::Result<Verdict> {
         }
     };
     let steps = flowshift_replay::extract(&job.inputs, &job.models, &instance, &output)?;
-    println!("Wrote {} of instance {instance} to {}.", counted(steps as u64, "step"), output.display());
+    print_line(format!("Wrote {} of instance {instance} to {}.", counted(steps as u64, "step"), output.display()))?;
     Ok(Verdict::AllWell)
 }
 
@@ -169,7 +171,7 @@ async fn with_progress_bar<T>(progress: &Progress, work: impl Future<Output = T>
     let bar = ProgressBar::no_length().with_style(style);
     let mut work = std::pin::pin!(work);
     loop {
-        match tokio::time::timeout(Duration::from_millis(200), &mut work).await {
+        match tokio::time::timeout(REDRAW_EVERY, &mut work).await {
             Ok(result) => {
                 bar.finish_and_clear();
                 return result;

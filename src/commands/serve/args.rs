@@ -15,7 +15,7 @@ use crate::commands::engine::EngineArgs;
 use crate::commands::flows::CallbackArgs;
 use crate::commands::history::HistoryArgs;
 use crate::commands::import::LazyArgs;
-use crate::commands::serve_shadow;
+use crate::commands::shadow;
 use crate::gateway::{BreakerSettings, CallerName, FrontSettings, NativeSettings, ServerSettings, tls_acceptor};
 
 #[derive(clap::Args)]
@@ -67,7 +67,7 @@ pub struct Args {
     #[command(flatten)]
     pub lazy: LazyArgs,
     #[command(flatten)]
-    pub shadow: serve_shadow::Args,
+    pub shadow: shadow::Args,
     #[command(flatten)]
     pub engine: EngineArgs,
     #[command(flatten)]

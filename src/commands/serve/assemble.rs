@@ -11,7 +11,7 @@ use flowshift_runtime::{Runtime, Surroundings};
 use flowshift_shadow::Witness;
 
 use super::Args;
-use crate::commands::serve_shadow::Shadowing;
+use crate::commands::shadow::Shadowing;
 use crate::config::File;
 use crate::flow_api::Roles;
 use crate::gateway::{

@@ -12,7 +12,7 @@ use tokio::net::{TcpListener, TcpSocket, lookup_host};
 
 pub use self::args::Args;
 use super::shutdown::Shutdown;
-use super::{Verdict, flows, serve_shadow, worker};
+use super::{Verdict, flows, worker};
 use crate::{admin, config, gateway};
 
 const BACKLOG: u32 = 4096;
@@ -44,8 +44,7 @@ pub async fn run(args: Args, file: config::File) -> anyhow::Result<Verdict> {
         upstream = gateway.front.is_some(),
         "serving"
     );
-    let of_shadow = serve_shadow::admin_routes(shadowing.clone());
-    let admin = admin::router(gateway.clone(), of_shadow, &args.console, &token, stop.clone());
+    let admin = admin::router(gateway.clone(), &args.console, &token, stop.clone());
     tokio::spawn(axum::serve(admin_listener, admin.into_make_service_with_connect_info::<SocketAddr>()).into_future());
     upkeep::start(&gateway, &args);
 

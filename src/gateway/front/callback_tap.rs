@@ -26,6 +26,8 @@ use super::proxy::remove_hop_by_hop;
 
 /// Flowable holds both bodies in memory too.
 const LARGEST_BODY: usize = 64 << 20;
+/// Accepting fails when descriptors run out, which takes a moment to pass.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct CallbackTap {
     shadow: Shadow,
@@ -46,8 +48,7 @@ impl CallbackTap {
         let tap = Arc::new(self);
         loop {
             let Ok((stream, _)) = listener.accept().await else {
-                // Out of file descriptors, most likely.
-                tokio::time::sleep(Duration::from_millis(100)).await;
+                tokio::time::sleep(ACCEPT_PAUSE).await;
                 continue;
             };
             _ = stream.set_nodelay(true);

@@ -9,18 +9,18 @@ use flowshift_flowable::{Api, Label, Listing, Request, SortKey, UpstreamError};
 use flowshift_runtime::Owner;
 use flowshift_runtime::registry::Profile;
 use futures_util::future::try_join_all;
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Method, Response, StatusCode};
+use http::{Method, Response, StatusCode};
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{Front, Handled};
 use crate::gateway::call::Call;
-use crate::gateway::reply::{Engine, Refusal, Reply};
+use crate::gateway::reply::{Engine, Refusal, Reply, json_response};
 
 /// The least that is asked of Flowable at a time once a page has turned out to hold originals.
 const FURTHER_PAGE: usize = 500;
+const LARGEST_FURTHER_PAGE: usize = 5000;
 /// How often the native side is read again because instances were imported in between.
 const REREADS: usize = 5;
 
@@ -142,7 +142,7 @@ impl Front {
             if is_last || theirs.rows.len() >= wanted.len().min(total.saturating_sub(originals + wanted.start)) {
                 return Ok(theirs);
             }
-            size = position.clamp(FURTHER_PAGE, FURTHER_PAGE * 10);
+            size = position.clamp(FURTHER_PAGE, LARGEST_FURTHER_PAGE);
         }
     }
 
@@ -228,7 +228,5 @@ pub(super) fn envelope(listing: &Listing, data: Vec<Box<RawValue>>, total: usize
 }
 
 pub(super) fn json(body: &impl Serialize) -> Response<Bytes> {
-    let mut response = Response::new(serde_json::to_vec(body).expect("raw rows and numbers serialize").into());
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
+    json_response(StatusCode::OK, serde_json::to_vec(body).expect("raw rows and numbers serialize").into())
 }

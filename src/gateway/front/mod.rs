@@ -138,7 +138,7 @@ impl Front {
 /// Refused as Spring Security would, and never forwarded: a lenient server might resolve it to any instance.
 fn odd_spelling(call: &Call<'_>) -> Refusal {
     match call.head.uri.path().to_ascii_lowercase().contains("%2f") {
-        true => Refusal::gateway(StatusCode::BAD_REQUEST, "The path holds an encoded slash".into()),
+        true => Refusal::gateway(StatusCode::BAD_REQUEST, "The path holds an encoded slash"),
         false => unauthorized(),
     }
 }

@@ -17,6 +17,7 @@ use crate::gateway::reply::Refusal;
 
 const MOVE_POLL: Duration = Duration::from_millis(10);
 const MOVE_PATIENCE: Duration = Duration::from_secs(60);
+const MOVING: &str = "The instance is being moved between engines";
 
 pub(super) enum Side {
     Native,
@@ -115,12 +116,12 @@ impl Front {
                 Owner::Returned { ids } => return Ok(Side::Returned(ids.clone())),
                 _ => flowshift_import::recover(runtime, &self.upstream, &tree).await.map_err(|error| {
                     tracing::warn!(%error, "cannot undo a move that was cut short");
-                    Refusal::unavailable("The instance is being moved between engines")
+                    Refusal::unavailable(MOVING)
                 })?,
             }
             sleep(MOVE_POLL).await;
         }
-        Err(Refusal::unavailable("The instance is being moved between engines"))
+        Err(Refusal::unavailable(MOVING))
     }
 
     /// The order matters: see [`flowshift_runtime::handover`].

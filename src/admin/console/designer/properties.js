@@ -171,7 +171,7 @@ export class Properties {
     const declared = Object.entries({ ...this.modeler.getDefinitions().$attrs, ...this.subject.$attrs });
     return declared
       .filter(([name, uri]) => name.startsWith("xmlns:") && NAMESPACES.includes(uri))
-      .map(([name]) => name.slice(6));
+      .map(([name]) => name.slice("xmlns:".length));
   }
 
   /**

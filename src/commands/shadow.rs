@@ -1,4 +1,4 @@
-//! The shadow's part of `serve`: its flags, and its routes on the admin port.
+//! The flags of the shadow, its recording and its callback tap.
 
 use std::collections::BTreeMap;
 use std::num::NonZero;
@@ -6,22 +6,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, ensure};
-use axum::extract::{Query, State};
-use axum::routing::{get, post};
-use axum::{Json, Router};
 use flowshift_engine::definition::Bound;
 use flowshift_flowable::Upstream;
 use flowshift_replay::{RecordSettings, Recording};
 use flowshift_runtime::Runtime;
-use flowshift_shadow::{
-    Catalog, IgnoreRule, Ledger, Outcomes, Policy, ProbeRate, Report, Settings, Shadow, Trial, Witness,
-};
-use http::StatusCode;
-use serde::{Deserialize, Serialize};
+use flowshift_shadow::{Catalog, IgnoreRule, Outcomes, Policy, ProbeRate, Settings, Shadow, Trial, Witness};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::admin::Failure;
 use crate::gateway::CallbackTap;
 
 const SIGXFSZ: i32 = 25;
@@ -114,12 +106,10 @@ impl ComparisonArgs {
     }
 }
 
-/// A running shadow with its recording. Cheap to clone.
-#[derive(Clone)]
+/// A running shadow with its recording.
 pub struct Shadowing {
     pub shadow: Shadow,
     recording: Option<Arc<Recording>>,
-    runtime: Runtime,
 }
 
 impl Args {
@@ -160,7 +150,7 @@ impl Args {
             recorder: recording.clone().map(|recording| recording as _),
             outcomes: Some(outcomes),
         };
-        Ok(Some(Shadowing { shadow: Shadow::start(settings, upstream, runtime.clone()), recording, runtime }))
+        Ok(Some(Shadowing { shadow: Shadow::start(settings, upstream, runtime), recording }))
     }
 
     /// `allowed` knows the hosts that calls may reach.
@@ -178,111 +168,10 @@ impl Args {
 
 impl Shadowing {
     /// For when the last client has been answered.
-    pub async fn shutdown(&self) {
+    pub async fn shutdown(self) {
         self.shadow.shutdown().await;
-        if let Some(recording) = self.recording.clone() {
+        if let Some(recording) = self.recording {
             _ = tokio::task::spawn_blocking(move || recording.close()).await;
         }
     }
-}
-
-/// What the operator can decide about the evidence.
-#[derive(clap::Subcommand, Serialize, Deserialize)]
-#[serde(tag = "action", rename_all = "lowercase")]
-pub enum Decision {
-    /// Declare, once, that engine-wide listeners, parse handlers, REST interceptors, callers of the Java API and
-    /// readers of the ACT_ tables are absent or replaced
-    Declare,
-    /// Accept the outside changes seen so far to a definition's instances
-    Explain(Versions),
-    /// Forget all evidence about a definition
-    Reset(Versions),
-    /// A live replay has had real answers from these bindings.
-    #[command(skip)]
-    Answered { bindings: Vec<String> },
-}
-
-#[derive(clap::Args, Serialize, Deserialize)]
-pub struct Versions {
-    /// The process definition's key. All its versions are meant
-    key: String,
-    /// The definition's tenant, if it has one
-    #[arg(long)]
-    tenant: Option<String>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Decided {
-    pub done: String,
-}
-
-pub fn admin_routes(shadowing: Option<Shadowing>) -> Router {
-    Router::new().route("/report", get(report)).route("/evidence", post(decide)).with_state(shadowing)
-}
-
-fn running(shadowing: Option<Shadowing>) -> Result<Shadowing, Failure> {
-    let off = "this gateway runs no shadow: it has --no-shadow, or no --upstream";
-    shadowing.ok_or_else(|| Failure(StatusCode::NOT_FOUND, off.to_owned()))
-}
-
-#[derive(Deserialize)]
-struct Extras {
-    #[serde(default)]
-    diagrams: bool,
-}
-
-async fn report(
-    State(shadowing): State<Option<Shadowing>>,
-    Query(with): Query<Extras>,
-) -> Result<Json<Report>, Failure> {
-    let Shadowing { shadow, runtime, .. } = running(shadowing)?;
-    let mut report = shadow.report().await?;
-    if !with.diagrams {
-        return Ok(Json(report.without_diagrams()));
-    }
-    report.draw(&runtime).await?;
-    Ok(Json(report))
-}
-
-async fn decide(
-    State(shadowing): State<Option<Shadowing>>,
-    Json(decision): Json<Decision>,
-) -> Result<Json<Decided>, Failure> {
-    let Shadowing { shadow, runtime, .. } = running(shadowing)?;
-    shadow.flush().await?;
-    let (ledger, registry) = (Ledger::new(runtime.clone()), runtime.refresh().await?);
-    let ids = |Versions { key, tenant }: &Versions| {
-        let ids: Vec<_> =
-            registry.versions(key, tenant.as_deref().unwrap_or_default()).map(|it| it.id.clone()).collect();
-        if ids.is_empty() {
-            Err(Failure(StatusCode::NOT_FOUND, format!("no definition has the key '{key}'")))
-        } else {
-            Ok(ids)
-        }
-    };
-    let done = match &decision {
-        Decision::Declare => {
-            ledger.declare().await?;
-            "The Java around the models is declared absent or replaced.".to_owned()
-        }
-        Decision::Explain(versions) => {
-            let mut changes = 0;
-            for id in ids(versions)? {
-                changes += ledger.explain(&id).await?;
-            }
-            format!("Accepted {} to {}.", flowshift_shadow::counted(changes, "outside change"), versions.key)
-        }
-        Decision::Answered { bindings } => {
-            ledger.note_bindings(bindings).await?;
-            format!("these bindings answered real calls, and now count as tried: {}", bindings.join(", "))
-        }
-        Decision::Reset(versions) => {
-            for id in ids(versions)? {
-                shadow.reset(&id).await?;
-            }
-            format!("The evidence about {} is forgotten.", versions.key)
-        }
-    };
-    tracing::info!(done, "the operator decided on the evidence");
-    Ok(Json(Decided { done }))
 }
