@@ -8,9 +8,9 @@ import { PATIENCE } from "./servers.js";
 
 const { CHROMIUM, CONSOLE_URL, TOKEN } = process.env;
 
-export async function launch(options = {}) {
+export async function launch() {
   const browser = await chromium.launch({ executablePath: CHROMIUM, args: ["--disable-gpu"] });
-  const page = await browser.newPage({ viewport: { width: 1360, height: 850 }, baseURL: CONSOLE_URL, ...options });
+  const page = await browser.newPage({ viewport: { width: 1360, height: 850 }, baseURL: CONSOLE_URL });
   page.setDefaultTimeout(PATIENCE);
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.stack));

@@ -169,6 +169,8 @@ test("a deployed model with no layout keeps its unknown extensions, and Flowable
 
 test("a file that cannot be opened whole says why", async () => {
   await visit("/designer");
+  // The blank model would clear the first message if it opened later.
+  await shape("start").waitFor();
   const files = [
     [Buffer.from([0x3c, 0xc7, 0xeb]), "This file is not UTF-8"],
     ["<definitions", "This is not well-formed XML"],

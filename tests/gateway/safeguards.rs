@@ -1,7 +1,7 @@
 //! What keeps a split safe: testers, the breaker, the ramp, and limits on load and memory.
 
 use flowshift_harness::{Client, Gateway, Redis, eventually, models};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::relay::{INTERCEPTED, Relay};
 use crate::stack::{INSTANCES, Stack, deploy, finish, many, only_task, start, start_body, text, until_started_on};
@@ -73,9 +73,13 @@ async fn a_ramp_climbs_step_by_step_while_the_native_engine_does_well() {
         (percent(&stack, &key).await == 100).then_some(())
     })
     .await;
-    let log = stack.gateway.log();
-    let changes = log.lines().filter(|line| line.contains("the ramp: errors and latency held"));
-    let steps: Vec<_> = changes.map(|line| line.parse::<serde_json::Value>().unwrap()["percent"].take()).collect();
+    let steps = eventually("the last step to be logged", async || {
+        let log = stack.gateway.log();
+        let changes = log.lines().filter(|line| line.contains("the ramp: errors and latency held"));
+        let steps: Vec<_> = changes.filter_map(|line| line.parse::<Value>().ok()?["percent"].as_u64()).collect();
+        steps.contains(&100).then_some(steps)
+    })
+    .await;
     assert_eq!(steps, [5, 25, 50, 100]);
 }
 

@@ -4,8 +4,7 @@ use flowshift_harness::{Client, eventually, models, unique};
 use serde_json::json;
 
 use crate::stack::{
-    INSTANCES, Stack, column, complete, finish, many, only_task, start, start_body, tasks, text, total,
-    until_started_on,
+    INSTANCES, Stack, column, complete, finish, only_task, start, start_body, tasks, text, total, until_started_on,
 };
 
 #[tokio::test]
@@ -36,12 +35,17 @@ async fn every_later_call_follows_the_owner_whatever_the_route_says() {
 async fn a_business_key_decides_the_engine_and_each_start_runs_once() {
     let stack = Stack::start().await;
     let key = stack.deploy(models::leave, 25).await;
-    let is_native = async |client: &Client, order: usize| {
-        let mut body = start_body(&key);
-        body["businessKey"] = json!(format!("order-{order}"));
-        client.post(INSTANCES, body).await.expect(201).engine() == "light"
+    // One at a time, since a start that has to wait for a slow confirmation of its version goes to Flowable.
+    let are_native = async |client: &Client, orders: usize| {
+        let mut outcomes = Vec::new();
+        for order in 0..orders {
+            let mut body = start_body(&key);
+            body["businessKey"] = json!(format!("order-{order}"));
+            outcomes.push(client.post(INSTANCES, body).await.expect(201).engine() == "light");
+        }
+        outcomes
     };
-    let first = many(120, async |order| is_native(&stack.client, order).await).await;
+    let first = are_native(&stack.client, 120).await;
     let native = first.iter().filter(|&&native| native).count();
     assert!((15..=45).contains(&native), "{native} of 120 started natively");
 
@@ -50,8 +54,7 @@ async fn a_business_key_decides_the_engine_and_each_start_runs_once() {
     assert_eq!(total(&stack.client, &instances).await, 120);
 
     let replica = stack.replica().await;
-    let client = replica.client();
-    assert_eq!(many(30, async |order| is_native(&client, order).await).await, first[..30]);
+    assert_eq!(are_native(&replica.client(), 30).await, first[..30]);
 }
 
 #[tokio::test]

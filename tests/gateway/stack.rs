@@ -40,14 +40,21 @@ impl Stack {
 
     /// A second gateway on the same Redis.
     pub async fn replica(&self) -> Gateway {
-        Gateway::start(&self.flowable, &self.redis).await
+        let replica = Gateway::start(&self.flowable, &self.redis).await;
+        introduce(&replica.client()).await;
+        replica
+    }
+
+    async fn route(&self, key: &str, percent: u8) {
+        self.gateway.route(key, percent).await;
+        introduce(&self.client).await;
     }
 
     /// Deploys a model under a new key, and routes `percent` of its starts natively.
     pub async fn deploy(&self, model: impl FnOnce(&str) -> String, percent: u8) -> String {
         let key = deploy(&self.client, model).await;
         if percent > 0 {
-            self.gateway.route(&key, percent).await;
+            self.route(&key, percent).await;
         }
         key
     }
@@ -56,7 +63,7 @@ impl Stack {
     pub async fn one_on_each(&self, model: impl FnOnce(&str) -> String) -> Pair {
         let key = self.deploy(model, 0).await;
         let on_flowable = start(&self.client, &key).await;
-        self.gateway.route(&key, 100).await;
+        self.route(&key, 100).await;
         let native = start(&self.client, &key).await;
         assert_eq!([on_flowable.engine(), native.engine()], ["flowable", "light"]);
         Pair { key, on_flowable: on_flowable.id(), native: native.id() }
@@ -68,6 +75,13 @@ impl Stack {
         self.direct.post("identity/users", json!({"id": user, "password": password})).await.expect(201);
         user
     }
+}
+
+/// Has a gateway that owns instances check the client's login. If a busy Flowable is too slow over the first check,
+/// the request is refused, or starts on Flowable. Later ones fall back on the first.
+async fn introduce(client: &Client) {
+    let list = "runtime/tasks?processDefinitionKey=none";
+    eventually("the login to be checked", async || client.answers(list).await.then_some(())).await;
 }
 
 pub struct Pair {

@@ -35,8 +35,8 @@ async fn a_timer_start_fires_on_exactly_one_engine() {
 #[tokio::test]
 async fn a_signal_start_fires_on_exactly_one_engine() {
     let stack = Stack::start().await;
-    let replica = stack.replica().await;
     let key = stack.deploy(|key| started_by(key, r#"<signalEventDefinition signalRef="signal"/>"#), 100).await;
+    let replica = stack.replica().await;
     let sent = replica.client().post("runtime/signals", json!({"signalName": key})).await.expect(204);
     assert_eq!(sent.engine(), "merged");
     assert_one_on_flowable(&stack, &key).await;

@@ -77,19 +77,19 @@ async fn ten_times_the_capacity_is_shed_and_only_what_was_acknowledged_is_stored
     let (mut started, mut shed) = (20, 0);
     while shed < 2000 || !requests.is_empty() {
         tokio::select! {
-                    () = sleep_until(due), if shed < 2000 && requests.len() < 8000 => {
-                        let (client, body) = (capped.client.clone(), json!({"processDefinitionKey": key}));
-                        requests.spawn(async move { client.post(INSTANCES, body).await });
-                        due += cost / 10;
-                    }
-                    Some(reply) = requests.join_next() => match reply.unwrap() {
-                        reply if reply.status == 503 => shed += 1,
-                        reply => {
-        reply.expect(201);
-        started += 1;
-        }
-                    },
+            () = sleep_until(due), if shed < 2000 && requests.len() < 8000 => {
+                let (client, body) = (capped.client.clone(), json!({"processDefinitionKey": key}));
+                requests.spawn(async move { client.post(INSTANCES, body).await });
+                due += cost / 10;
+            }
+            Some(reply) = requests.join_next() => match reply.unwrap() {
+                reply if reply.status == 503 => shed += 1,
+                reply => {
+                    reply.expect(201);
+                    started += 1;
                 }
+            },
+        }
     }
     println!("{started} started, {shed} shed");
     assert!(started > 100, "only {started} got through");

@@ -52,16 +52,12 @@ async fn a_trace_reaches_http_tasks_and_the_log_names_instance_and_element() {
 #[tokio::test]
 async fn a_trace_reaches_flowable_untouched() {
     let flowable = Flowable::shared(Version::V7).await.client();
-    let origin = flowable.origin().to_owned();
     let listener = Mock::start_async(move |call| {
         let flowable = flowable.clone();
-        async move {
-            let reply = flowable.request(&call.method, &call.target).json(call.text()).send().await;
-            Answer::json(reply.status, reply.text())
-        }
+        async move { call.pass_to(&flowable).await }
     })
     .await;
-    let base = Flowable::shared(Version::V7).await.url().replace(&origin, &format!("http://{}", listener.address()));
+    let base = listener.url("/flowable-rest/service");
     let gateway = Gateway::builder().upstream(&base).args(["--no-shadow", "--timezone", "UTC"]).start().await;
     let client = gateway.client();
     let request = client.request("GET", "runtime/tasks/traced").header("traceparent", PARENT);
