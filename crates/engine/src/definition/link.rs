@@ -3,8 +3,31 @@
 use std::collections::HashMap;
 
 use super::{Definition, Element, Flow, FlowIndex, Node, NodeIndex, NodeKind, Scope};
+use crate::Name;
 
 impl Definition {
+    /// With no settings, and no nodes until it is linked.
+    pub(super) fn empty(key: Name, line: u32) -> Self {
+        Self {
+            key,
+            name: None,
+            documentation: None,
+            category: None,
+            line,
+            listeners: Vec::new(),
+            event_listeners: Vec::new(),
+            candidate_starter_users: Vec::new(),
+            candidate_starter_groups: Vec::new(),
+            has_diagram: false,
+            errors: Default::default(),
+            beans: Default::default(),
+            root: Scope::default(),
+            nodes: Vec::new(),
+            flows: Vec::new(),
+            elements: HashMap::new(),
+        }
+    }
+
     /// Takes nodes that know their parent and flows that know their ends, and fills in the other direction.
     pub(super) fn link(&mut self, nodes: Vec<Node>, flows: Vec<Flow>) {
         self.elements = HashMap::with_capacity(nodes.len() + flows.len());

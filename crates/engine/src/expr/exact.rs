@@ -6,10 +6,9 @@ use std::cmp::Ordering;
 
 use super::ast::{Arithmetic, Binary, Node, Step, Unary};
 use super::{Access, Attribute, Expression, Scope, operators, parse};
-use crate::Limits;
 use crate::flow::{self, FLOW_ID, VARIABLES};
-use crate::value::{Decimal, Fractions, MAX_SIZE, Rounding, Value};
-use crate::{Error, RowId};
+use crate::value::{Decimal, DecimalError, Fractions, MAX_SIZE, Rounding, Value};
+use crate::{Error, Limits, RowId};
 
 /// The significant digits of a quotient that does not end, as in IEEE 754's decimal128.
 const QUOTIENT_DIGITS: i32 = 34;
@@ -175,19 +174,16 @@ fn order((first, a): (&Node, &Value), (second, b): (&Node, &Value)) -> Result<Or
     }
 }
 
-fn calculate(
-    operator: Arithmetic,
-    a: &Decimal,
-    b: &Decimal,
-) -> std::result::Result<Decimal, crate::value::DecimalError> {
+fn calculate(operator: Arithmetic, a: &Decimal, b: &Decimal) -> std::result::Result<Decimal, DecimalError> {
     let magnitude = |number: &Decimal| number.precision() as i32 - number.scale();
     match operator {
         Arithmetic::Add => a.plus(b),
         Arithmetic::Subtract => a.minus(b),
         Arithmetic::Multiply => a.times(b),
-        Arithmetic::Divide => (a.divide_exactly(b))
+        Arithmetic::Divide => a
+            .divide_exactly(b)
             .or_else(|_| a.divide(b, QUOTIENT_DIGITS - magnitude(a) + magnitude(b), Rounding::HalfEven)),
-        Arithmetic::Remainder => a.minus(&a.divide(b, 0, Rounding::Down)?.times(b)?),
+        Arithmetic::Remainder => a.remainder(b),
     }
 }
 

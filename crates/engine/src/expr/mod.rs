@@ -36,8 +36,9 @@ pub(crate) use self::{
     overload::{Invocation, Origin},
     place::{Place, storable},
     property::{accessor, part, read as read_property},
+    scan::{is_computed, opens},
 };
-use crate::value::{Fractions, Value};
+use crate::value::{Fractions, Value, is_trimmed};
 use crate::{Error, Limits, Name};
 
 /// The ceiling of [`Limits::expression_bytes`].
@@ -84,11 +85,6 @@ impl Expression {
         if let Node::Text(text) = &self.root { Some(text) } else { None }
     }
 
-    /// `name`, if the whole expression is `${name}`.
-    pub fn as_identifier(&self) -> Option<&str> {
-        if let Node::Identifier(name) = &self.root { Some(name) } else { None }
-    }
-
     pub fn evaluate(&self, scope: &mut dyn Scope) -> Result<Value, Error> {
         if self.is_exact {
             return self.evaluate_exactly(scope);
@@ -99,9 +95,8 @@ impl Expression {
 
     /// As a script task in JUEL. Its text is not trimmed, so blanks around `${…}` make the result a string.
     pub fn evaluate_as_script(&self, scope: &mut dyn Scope) -> Result<Value, Error> {
-        let is_blank = |character| character <= ' ';
-        let (before, rest) = self.source.split_at(self.source.len() - self.source.trim_start_matches(is_blank).len());
-        let after = &rest[rest.trim_end_matches(is_blank).len()..];
+        let (before, rest) = self.source.split_at(self.source.len() - self.source.trim_start_matches(is_trimmed).len());
+        let after = &rest[rest.trim_end_matches(is_trimmed).len()..];
         let value = Evaluator::new(scope, self.mutates).for_script().value(&self.root).and_then(|value| {
             match before.is_empty() && after.is_empty() {
                 true => Ok(place::storable(value)),

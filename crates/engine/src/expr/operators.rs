@@ -190,7 +190,7 @@ fn decimal_result(operator: Arithmetic, a: &Decimal, b: &Decimal) -> Result<Deci
         Arithmetic::Subtract => a.minus(b),
         Arithmetic::Multiply => a.times(b),
         Arithmetic::Divide => a.divide(b, a.scale(), Rounding::HalfUp),
-        Arithmetic::Remainder => a.minus(&a.divide(b, 0, Rounding::Down)?.times(b)?),
+        Arithmetic::Remainder => a.remainder(b),
     }?)
 }
 

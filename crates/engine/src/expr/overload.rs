@@ -56,7 +56,7 @@ pub(crate) struct Invocation<'a> {
     /// The receiver's new content.
     pub changed: Option<Value>,
     pub origin: Origin,
-    pub coerces: bool,
+    coerces: bool,
 }
 
 /// Which Java object a result is. A later change to it must reach the variable that holds it.
@@ -125,14 +125,11 @@ impl<'a> Invocation<'a> {
             (Parameter::Long | Parameter::Double, Value::Integer(_)) | (Parameter::Object, _) => true,
             _ => matches!(parameter.fit(value, self.zone), Ok(Some(Fit::Exact | Fit::Assignable))),
         };
+        let needs_no_coercion = |method: &Method<T>| method.parameters.iter().zip(&self.arguments).all(is_plain);
+        if !self.coerces && !ranked.first().is_some_and(|(_, best)| needs_no_coercion(best)) {
+            return Err(Fault::Unsupported(format!("{name} with arguments of these types")));
+        }
         match ranked[..] {
-            _ if !self.coerces
-                && !ranked
-                    .first()
-                    .is_some_and(|(_, best)| best.parameters.iter().zip(&self.arguments).all(is_plain)) =>
-            {
-                Err(Fault::Unsupported(format!("{name} with arguments of these types")))
-            }
             [(first, _), (second, _), ..] if first == second => {
                 Err(Fault::UnknownMethod(format!("{name} is ambiguous")))
             }

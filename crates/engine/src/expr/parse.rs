@@ -2,7 +2,7 @@
 
 use super::ast::{Arithmetic, Binary, Node, Step, Unary};
 use super::methods;
-use super::scan::{SyntaxError, Token, scan};
+use super::scan::{SyntaxError, Token, is_computed, scan};
 use crate::Limits;
 use crate::value::Fractions;
 
@@ -11,7 +11,7 @@ type Result<T> = std::result::Result<T, SyntaxError>;
 /// The tree, and whether it calls a method that may change its receiver.
 pub(super) fn parse(source: &str, numbers: Fractions, limits: Limits) -> Result<(Node, bool)> {
     let Limits { expression_bytes: longest, nesting: deepest, .. } = limits;
-    if source.len() > longest && (source.contains("${") || source.contains("#{")) {
+    if source.len() > longest && is_computed(source) {
         let problem = format!("the limit of {longest} bytes (--max-expression-bytes) is passed");
         return Err(SyntaxError::at(source, source.floor_char_boundary(longest), problem).beyond_engine());
     }

@@ -1,7 +1,7 @@
 //! Text to tokens, as JUEL's `Scanner`.
 
 use super::ast::{Arithmetic, Binary, Relation};
-use crate::value::{Fractions, Value};
+use crate::value::{Fractions, Value, is_trimmed};
 
 /// Why a text is not an expression.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,8 +43,8 @@ pub(super) enum Token<'a> {
 /// Each token with its byte offset. The last is [`Token::End`].
 pub(super) fn scan(source: &str, numbers: Fractions) -> Result<Vec<(Token<'_>, usize)>, SyntaxError> {
     // `DefaultExpressionManager` trims the text.
-    let source = source.trim_end_matches(|blank| blank <= ' ');
-    let mut scanner = Scanner { source, numbers, rest: source.trim_start_matches(|blank| blank <= ' ') };
+    let source = source.trim_end_matches(is_trimmed);
+    let mut scanner = Scanner { source, numbers, rest: source.trim_start_matches(is_trimmed) };
     let mut tokens = Vec::new();
     loop {
         let previous = tokens.last().map(|(token, _)| token);
@@ -195,8 +195,14 @@ impl<'a> Scanner<'a> {
     }
 }
 
-fn opens(text: &str) -> bool {
+/// Whether it starts with `${` or `#{`.
+pub(crate) fn opens(text: &str) -> bool {
     text.starts_with("${") || text.starts_with("#{")
+}
+
+/// Whether it holds `${` or `#{` anywhere, escaped or not.
+pub(crate) fn is_computed(text: &str) -> bool {
+    text.contains("${") || text.contains("#{")
 }
 
 fn digits(text: &str) -> usize {

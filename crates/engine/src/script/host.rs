@@ -197,7 +197,8 @@ impl<'a> Host<'a> {
                 return Err(Fault::unsupported("passing this JavaScript value to Java"));
             }
         };
-        let (value, Some(place)) = self.objects[handle].clone() else { return Ok(self.objects[handle].clone()) };
+        let (value, place) = self.objects[handle].clone();
+        let Some(place) = place else { return Ok((value, None)) };
         let changes = self.changes.get(place.name()).copied().unwrap_or_default();
         let has_moved = changes.replaced > handle || changes.rearranged > handle && !place.is_whole_variable();
         match (is_container(&value) && changes.mutated > handle, has_moved) {

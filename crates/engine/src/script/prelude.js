@@ -19,7 +19,6 @@
     [Symbol.toPrimitive]() {
       refuse("a Java object inside a JavaScript array");
     }
-
   }
 
   const isJava = (value) => value instanceof Java;

@@ -40,7 +40,9 @@ fn read(cursor: &mut Cursor, joda: bool) -> Option<(Option<DateTime>, Option<Off
     }
     let mut millis = 0;
     if seen == 5 && cursor.eat(".") {
-        cursor.0.starts_with(|digit: char| digit.is_ascii_digit()).then_some(())?;
+        if !cursor.0.starts_with(|digit: char| digit.is_ascii_digit()) {
+            return None;
+        }
         millis = cursor.millis(9);
     }
     let offset = if cursor.is_done() { None } else { Some(read_offset(cursor, joda).filter(|_| !joda || seen > 2)?) };

@@ -5,9 +5,7 @@ use std::fmt;
 use jiff::{civil, tz::Offset};
 use serde::{Deserialize, Serialize};
 
-use super::Timestamp;
-
-const DAY_MILLIS: i64 = 86_400_000;
+use super::{DAY_MILLIS, Timestamp};
 
 /// Days since 1970.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

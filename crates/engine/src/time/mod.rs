@@ -18,6 +18,11 @@ pub use self::pattern::DatePattern;
 pub use self::timestamp::Timestamp;
 use crate::Error;
 
+const DAY_MILLIS: i64 = 86_400_000;
+
+/// Before it Java's `Date` differs from ours: it has no local mean time, and further back it is Julian.
+pub(crate) const FIRST_YEAR: i16 = 1900;
+
 type Result<T> = std::result::Result<T, Error>;
 
 /// Flowable refuses this text too.

@@ -5,7 +5,7 @@ use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 use super::cursor::Cursor;
-use super::{LocalDateTime, Result, Timestamp, out_of_range};
+use super::{DAY_MILLIS, LocalDateTime, Result, Timestamp, out_of_range};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Period {
@@ -51,7 +51,7 @@ impl Period {
             years: sign * i64::from(date.year() - 1970),
             months: sign * i64::from(date.month() - 1),
             days: sign * i64::from(date.day() - 1),
-            millis: length % 86_400_000 / 1000 * 1000,
+            millis: length % DAY_MILLIS / 1000 * 1000,
         }
     }
 
@@ -65,7 +65,7 @@ impl Period {
         let mut instant = start.plus_millis(self.millis);
         if self.days != 0 {
             // It adds whole days, then undoes any change of offset unless that would change the date.
-            let moved = instant.plus_millis(self.days * 86_400_000);
+            let moved = instant.plus_millis(self.days * DAY_MILLIS);
             let drift = zone.to_offset(instant.to_jiff()).seconds() - zone.to_offset(moved.to_jiff()).seconds();
             let corrected = moved.plus_millis(i64::from(drift) * 1000);
             let date = shifted(instant.in_zone(zone).datetime(), 0, self.days)?.date();

@@ -47,11 +47,12 @@ type Result<T> = std::result::Result<T, DecimalError>;
 impl Decimal {
     /// Bounds digits and scale, so that no operation on a number such as `1e999999999` can run away.
     pub const MAX_DIGITS: u32 = 100_000;
+    /// A digit takes a little under 10/3 bits.
+    const MAX_BITS: u64 = Self::MAX_DIGITS as u64 * 10 / 3;
 
     /// `unscaled` × 10^-`scale`.
     pub fn new(unscaled: BigInt, scale: i64) -> Result<Self> {
-        if scale.unsigned_abs() > u64::from(Self::MAX_DIGITS) || unscaled.bits() > u64::from(Self::MAX_DIGITS) * 10 / 3
-        {
+        if scale.unsigned_abs() > u64::from(Self::MAX_DIGITS) || unscaled.bits() > Self::MAX_BITS {
             return Err(DecimalError::TooLarge);
         }
         let small = unscaled.to_i128().zip(u32::try_from(scale).ok());
@@ -96,6 +97,14 @@ impl Decimal {
 
     pub fn precision(&self) -> usize {
         self.digits().len()
+    }
+
+    /// The length of the unscaled value in binary.
+    pub(super) fn bits(&self) -> u64 {
+        match &self.0 {
+            Repr::Small(small) => (u128::BITS - small.mantissa().unsigned_abs().leading_zeros()).into(),
+            Repr::Big { unscaled, .. } => unscaled.bits(),
+        }
     }
 
     pub fn signum(&self) -> i32 {
@@ -146,6 +155,11 @@ impl Decimal {
         // A quotient that ends needs at most one more digit for each factor of two in the divisor.
         let longest = preferred.saturating_add(divisor.unscaled().bits() as i32);
         self.divide(divisor, longest, Rounding::Unnecessary)?.shortened(preferred)
+    }
+
+    /// It has the sign of the dividend.
+    pub(crate) fn remainder(&self, divisor: &Self) -> Result<Self> {
+        self.minus(&self.divide(divisor, 0, Rounding::Down)?.times(divisor)?)
     }
 
     pub fn with_scale(&self, scale: i32, rounding: Rounding) -> Result<Self> {

@@ -5,6 +5,8 @@ use std::fmt;
 use num_bigint::BigUint;
 use num_traits::ToPrimitive;
 
+use super::java_trim;
+
 /// Displays as `Double.toString` does up to JDK 18: `100.0`, `1.0E7`, `NaN`.
 #[derive(Clone, Copy, Debug)]
 pub struct JavaDouble(pub f64);
@@ -12,7 +14,7 @@ pub struct JavaDouble(pub f64);
 impl JavaDouble {
     /// `Double.valueOf`, without its hexadecimal form.
     pub fn parse(text: &str) -> Option<f64> {
-        let text = text.trim_matches(|blank| blank <= ' ');
+        let text = java_trim(text);
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
         if unsigned == "NaN" || unsigned == "Infinity" {
             return text.parse().ok();

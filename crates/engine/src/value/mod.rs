@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub use num_bigint::BigInt;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use self::text::instant_text;
+pub(crate) use self::text::{instant_text, is_trimmed, java_trim};
 pub use self::{
     collection::{List, ListKind, Map, Order, Set},
     decimal::{Decimal, DecimalError, Rounding},

@@ -1,9 +1,9 @@
-//! Java's `toString`.
+//! Java's `toString` and `trim`.
 
 use std::{borrow::Cow, fmt::Write};
 
 use super::{JavaDouble, Json, ListKind, Value};
-use crate::time::{LocalDateTime, TimeZone, Timestamp};
+use crate::time::{FIRST_YEAR, LocalDateTime, TimeZone, Timestamp};
 
 /// A value whose text only a JVM knows, such as an array's address or what a user's class prints.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -78,6 +78,16 @@ fn write_all<T>(
     Ok(())
 }
 
+/// `String.trim`, which leaves Unicode's spaces alone.
+pub(crate) fn java_trim(text: &str) -> &str {
+    text.trim_matches(is_trimmed)
+}
+
+/// Whether `String.trim` removes it.
+pub(crate) fn is_trimmed(character: char) -> bool {
+    character <= ' '
+}
+
 /// `Instant.toString`, which always has seconds.
 pub(crate) fn instant_text(instant: Timestamp) -> String {
     let seconds = if instant.millis() % 60_000 == 0 { ":00" } else { "" };
@@ -103,8 +113,7 @@ const JAVA_ZONE_NAMES: [(&str, &str, &str); 12] = [
 /// `Date.toString`.
 fn date_text(date: Timestamp, zone: &TimeZone) -> Result<String, Unprintable> {
     let local = date.in_zone(zone);
-    // Java has no local mean time, and changes to the Julian calendar further back.
-    if local.year() < 1900 {
+    if local.year() < FIRST_YEAR {
         return Err(Unprintable("a date before 1900"));
     }
     let abbreviation = local.strftime("%Z").to_string();

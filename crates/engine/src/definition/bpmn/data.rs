@@ -1,9 +1,9 @@
 //! Data objects (`ValuedDataObjectXMLConverter`).
 
 use super::process::Reader;
-use super::tag::{Tag, trim};
+use super::tag::Tag;
 use crate::definition::{Code, DataObject};
-use crate::value::{Json, Value};
+use crate::value::{JavaDouble, Json, Value, java_trim};
 
 impl<'x> Reader<'x, '_> {
     pub fn data_objects(&mut self, scope: Tag<'x>) -> Vec<DataObject> {
@@ -17,12 +17,12 @@ impl<'x> Reader<'x, '_> {
         let Some(name) = tag.attribute("name") else {
             return self.refuse(Code::BadDataObject, tag, "a data object needs a name");
         };
-        let value = match (kind, trim(&text)) {
+        let value = match (kind, java_trim(&text)) {
             ("string" | "int" | "long" | "double" | "boolean" | "datetime" | "json", "") => Some(Value::Null),
             ("string", text) => Some(Value::String(text.into())),
             ("int", text) => text.parse().ok().map(Value::Integer),
             ("long", text) => text.parse().ok().map(Value::Long),
-            ("double", text) => text.trim_end_matches(['d', 'D', 'f', 'F']).parse().ok().map(Value::Double),
+            ("double", text) => JavaDouble::parse(text).map(Value::Double),
             ("boolean", text) => Some(Value::Boolean(text.eq_ignore_ascii_case("true"))),
             ("json", text) => Json::parse(text.as_bytes()).ok().map(Value::from),
             _ => {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
+use super::LONGEST_NAME;
 use super::tag::{Tag, Text};
 use crate::Name;
 use crate::definition::{Code, Findings, SignalScope};
@@ -25,7 +26,7 @@ impl<'x> Declarations<'x> {
     pub fn read(root: Tag<'x>, findings: &mut Findings) -> Self {
         let category = root.raw_attribute("targetNamespace");
         if let Some(Text { value, place }) = category {
-            findings.check_length(place, "targetNamespace", value, 255);
+            findings.check_length(place, "targetNamespace", value, LONGEST_NAME);
         }
         let category = category.map(|text| text.value);
         let mut diagrams = root.elements().filter(|tag| tag.name() == "BPMNDiagram");

@@ -19,7 +19,7 @@ const BOUNDARY: &[&str] = &["cancel", "compensate", "conditional", "error", "esc
 
 impl<'x> Reader<'x, '_> {
     pub fn start_event(&mut self, tag: Tag<'x>, parent: Option<NodeIndex>) -> Option<NodeKind> {
-        let accepted = match parent.map(|parent| is_event_sub_process(self.nodes[parent.0 as usize].0)) {
+        let accepted = match parent.map(|parent| is_event_sub_process(self.tag_of(parent))) {
             None => PROCESS_START,
             Some(true) => EVENT_SUB_PROCESS_START,
             Some(false) => &[],
@@ -63,7 +63,7 @@ impl<'x> Reader<'x, '_> {
             }
             "error" => EndEvent::Error { code: definition.attribute("errorRef").map_or("", |text| text.value).into() },
             "escalation" => EndEvent::Escalation { code: self.escalation_code(definition) },
-            "cancel" if parent.is_none_or(|parent| self.nodes[parent.0 as usize].0.name() != "transaction") => {
+            "cancel" if parent.is_none_or(|parent| self.tag_of(parent).name() != "transaction") => {
                 return self.refuse(Code::BadEvent, definition, "a cancel end event belongs in a transaction");
             }
             // `EndEventParseHandler` gives these the behaviour of a plain end event.
@@ -104,16 +104,16 @@ impl<'x> Reader<'x, '_> {
     pub fn boundary_event(&mut self, tag: Tag<'x>, parent: Option<NodeIndex>) -> Option<NodeKind> {
         let definition = self.required_definition(tag)?;
         let host = tag.attribute("attachedToRef").and_then(|id| self.find_node(id.value));
-        let host_name = host.map(|host| self.nodes[host.0 as usize].0.name());
-        if kind_of(definition) == "cancel" && host_name != Some("transaction") {
+        let host_name = host.map(|host| self.tag_of(host).name());
+        let kind = kind_of(definition);
+        if kind == "cancel" && host_name != Some("transaction") {
             return self.refuse(Code::BadEvent, definition, "a cancel boundary event belongs on a transaction");
         }
-        let kind = kind_of(definition);
         if ["cancel", "compensate"].contains(&kind) && !self.sole_boundaries.insert((host, kind)) {
             self.report(Code::BadEvent, tag.place(), format!("an activity can have only one {kind} boundary event"));
         }
         let trigger = self.trigger(definition, BOUNDARY)?;
-        let Some(attached_to) = host.filter(|host| self.nodes[host.0 as usize].1 == parent) else {
+        let Some(attached_to) = host.filter(|&host| self.parent_of(host) == parent) else {
             return self.refuse(Code::UnsupportedValue, tag, "attachedToRef names no activity beside this event");
         };
         let keeps_activity = tag.attribute("cancelActivity").is_some_and(|text| text.is("false"));

@@ -1,12 +1,13 @@
 //! Listeners, and the expressions, classes and delegates that they and service tasks run.
 
 use super::process::Reader;
-use super::tag::{Tag, Text, trim};
+use super::tag::{Tag, Text};
 use crate::definition::{
     Binding, Code, Field, Handler, JavaHandler, JavaTarget, Listener, ListenerEvent, Parsed, ScriptTask, TaskEvent,
     TaskListener,
 };
 use crate::expr::Expression;
+use crate::value::java_trim;
 
 /// The three ways to name what runs. Flowable takes the first that is given.
 pub struct Implementation<'x> {
@@ -90,7 +91,8 @@ impl<'x> Reader<'x, '_> {
         let (Some(language), Some(source)) = (tag.attribute("language"), tag.content()) else {
             return self.refuse(Code::UnsupportedScript, tag, "a script listener needs a language and a script");
         };
-        let script = self.compiler.script(tag.place(), language.value, trim(&source), result_variable.as_deref())?;
+        let script =
+            self.compiler.script(tag.place(), language.value, java_trim(&source), result_variable.as_deref())?;
         Some(Handler::Script(Box::new(ScriptTask { script, result_variable })))
     }
 
@@ -114,9 +116,9 @@ impl<'x> Reader<'x, '_> {
 
     fn delegate(&mut self, text: Text<'x>) -> Option<JavaTarget> {
         let inside =
-            trim(text.value).strip_prefix(['$', '#']).and_then(|rest| rest.strip_prefix('{')?.strip_suffix('}'));
+            java_trim(text.value).strip_prefix(['$', '#']).and_then(|rest| rest.strip_prefix('{')?.strip_suffix('}'));
         let is_name = |name: &&str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
-        let bean = inside.map(trim).filter(is_name);
+        let bean = inside.map(java_trim).filter(is_name);
         if bean.is_none() {
             let message = format!("a delegateExpression must name one bean, as in ${{bean}}, and is '{}'", text.value);
             self.report(Code::UnsupportedExpression, text.place, message);
@@ -130,7 +132,7 @@ impl<'x> Reader<'x, '_> {
 
     /// `FieldExtensionParser`: attributes come before children, and of the children an expression comes first.
     fn field(&mut self, tag: Tag<'x>, parsed: Parsed) -> Option<Field> {
-        let child = |name| tag.child(name).map(|child| trim(&child.content().unwrap_or_default()).to_owned());
+        let child = |name| tag.child(name).map(|child| java_trim(&child.content().unwrap_or_default()).to_owned());
         let attribute = |name| tag.attribute(name).map(|text| text.value);
         let (string, expression) = (child("string"), child("expression").filter(|text| !text.is_empty()));
         let value = match (attribute("stringValue"), attribute("expression").or(expression.as_deref()), &string) {

@@ -30,6 +30,10 @@ use crate::{Dialect, Limits};
 /// The ceiling of [`Limits::model_bytes`].
 pub const MAX_MODEL_BYTES: usize = 64 << 20;
 
+/// What Flowable's validators allow for an id, a name or a namespace.
+const LONGEST_NAME: usize = 255;
+const LONGEST_DOCUMENTATION: usize = 2000;
+
 /// Compiles every process in a BPMN file, and finds everything that is wrong with it or keeps it on Flowable.
 pub fn read(bytes: &[u8], dialect: Dialect, bound: &dyn Bound) -> Model {
     read_within(bytes, dialect, bound, Limits::default())

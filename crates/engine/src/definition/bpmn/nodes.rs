@@ -1,5 +1,6 @@
 //! What every node has: its kind, jobs, listeners and multi-instance loop.
 
+use super::LONGEST_NAME;
 use super::process::{Reader, documentation};
 use super::tag::Tag;
 use crate::definition::{Activity, Code, MultiInstance, Node, NodeIndex, NodeKind, Scope};
@@ -12,7 +13,7 @@ impl<'x> Reader<'x, '_> {
         if id.is_empty() {
             self.report(Code::UnsupportedValue, tag.place(), format!("{} has no id", tag.written_name()));
         }
-        self.compiler.findings.check_length(tag.place(), "the id", id, 255);
+        self.compiler.findings.check_length(tag.place(), "the id", id, LONGEST_NAME);
         let kind = self.kind(tag, parent).unwrap_or(NodeKind::Unsupported);
         let node = Node {
             id: id.into(),
@@ -102,15 +103,15 @@ impl<'x> Reader<'x, '_> {
     /// `MultiInstanceParser`: the standard's elements override Flowable's attributes.
     fn multi_instance(&mut self, tag: Tag<'x>) -> MultiInstance {
         self.refuse_if_true("flowable:noWaitStatesAsyncLeave", tag.extension("noWaitStatesAsyncLeave"));
-        // Flowable reads neither: `behavior` is about events that it never throws.
+        // Flowable ignores `behavior`, which is about events that it never throws.
         tag.attribute("behavior");
         let mut eager = |name| {
             let child = tag.child(name)?;
             Some(self.eager_expression(child.text(&child.content()?)))
         };
         let cardinality = eager("loopCardinality");
-        let collection = (eager("loopDataInputRef"), tag.extension("collection"));
-        let collection = collection.0.or_else(|| Some(self.eager_expression(collection.1?)));
+        let (input, attribute) = (eager("loopDataInputRef"), tag.extension("collection"));
+        let collection = input.or_else(|| Some(self.eager_expression(attribute?)));
         let has_handler = tag.node.descendants().any(|node| node.tag_name().name() == "collection");
         if cardinality.is_none() && collection.is_none() && !has_handler {
             // Flowable's validator does not look inside sub-processes, where the loop fails when it is reached.

@@ -3,12 +3,13 @@
 use std::collections::{HashMap, HashSet};
 
 use super::declarations::Declarations;
-use super::leftovers;
-use super::tag::{BPMN, Tag, Text, trim};
+use super::tag::{BPMN, Tag, Text};
 use super::user_tasks::{split_list, split_owners};
+use super::{LONGEST_DOCUMENTATION, LONGEST_NAME, leftovers};
 use crate::Name;
 use crate::definition::{Code, Compiler, Definition, Flow, FlowIndex, NodeIndex, Parsed, Place, Process, Scope};
-use crate::expr::Expression;
+use crate::expr::{Expression, is_computed};
+use crate::value::java_trim;
 
 /// The state of reading one process. Its methods are spread over the files of this module, by topic.
 pub struct Reader<'x, 'c> {
@@ -57,33 +58,29 @@ impl<'x> Reader<'x, '_> {
         let name = tag.raw_attribute("name").map(|text| Name::from(text.value));
         let documentation = documentation(tag);
         let findings = &mut self.compiler.findings;
-        findings.check_length(tag.place(), "the process's id", self.key, 255);
-        findings.check_length(tag.place(), "the process's name", name.as_deref().unwrap_or_default(), 255);
-        findings.check_length(tag.place(), "its documentation", documentation.as_deref().unwrap_or_default(), 2000);
+        findings.check_length(tag.place(), "the process's id", self.key, LONGEST_NAME);
+        findings.check_length(tag.place(), "the process's name", name.as_deref().unwrap_or_default(), LONGEST_NAME);
+        let described = documentation.as_deref().unwrap_or_default();
+        findings.check_length(tag.place(), "its documentation", described, LONGEST_DOCUMENTATION);
         for level in tag.extensions("historyLevel") {
             // It counts only under an engine setting that REST does not show. The default level is safe either way.
-            if level.content().is_none_or(|text| trim(&text) != "audit") {
+            if level.content().is_none_or(|text| java_trim(&text) != "audit") {
                 self.report(Code::UnsupportedValue, level.place(), "a history level other than audit is not supported");
             }
         }
         let (candidate_starter_users, candidate_starter_groups) = self.starters(tag);
         Definition {
-            key: self.key.into(),
             name,
             documentation,
             category: self.declarations.category.map(String::from),
-            line: tag.place().line,
             listeners: self.listeners(tag),
             event_listeners: self.event_listeners(),
             candidate_starter_users,
             candidate_starter_groups,
             has_diagram: self.declarations.has_diagram,
-            beans: Default::default(),
             errors: self.declarations.errors.clone(),
             root: Scope { data_objects: self.data_objects(tag), ..Scope::default() },
-            nodes: Vec::new(),
-            flows: Vec::new(),
-            elements: HashMap::new(),
+            ..Definition::empty(self.key.into(), tag.place().line)
         }
     }
 
@@ -135,7 +132,7 @@ impl<'x> Reader<'x, '_> {
             );
             return None;
         };
-        if self.nodes[node.0 as usize].1 != scope {
+        if self.parent_of(node) != scope {
             let message = format!("the flow crosses the border of a sub-process to reach '{}'", reference.value);
             self.report(Code::BadReference, reference.place, message);
         }
@@ -144,7 +141,7 @@ impl<'x> Reader<'x, '_> {
 
     fn condition(&mut self, tag: Tag<'x>) -> Option<Expression> {
         let language = tag.attribute("language").filter(|_| self.compiler.dialect.runs_condition_scripts());
-        let text = tag.content().filter(|text| !trim(text).is_empty())?;
+        let text = tag.content().filter(|text| !java_trim(text).is_empty())?;
         if let Some(language) = language {
             let message = format!("a condition in the language '{}' is not supported", language.value);
             self.report(Code::UnsupportedScript, language.place, message);
@@ -163,13 +160,22 @@ impl<'x> Reader<'x, '_> {
         flow
     }
 
+    pub fn tag_of(&self, node: NodeIndex) -> Tag<'x> {
+        self.nodes[node.0 as usize].0
+    }
+
+    pub fn parent_of(&self, node: NodeIndex) -> Option<NodeIndex> {
+        self.nodes[node.0 as usize].1
+    }
+
     pub fn find_node(&self, id: &str) -> Option<NodeIndex> {
         self.node_ids.get(id).copied()
     }
 
     pub fn name(&self, tag: Tag<'x>) -> Option<Name> {
         let long = tag.extensions("element-name").filter_map(Tag::content).last();
-        let long = long.filter(|_| self.compiler.dialect.reads_element_names()).map(|text| Name::from(trim(&text)));
+        let long =
+            long.filter(|_| self.compiler.dialect.reads_element_names()).map(|text| Name::from(java_trim(&text)));
         long.or(tag.raw_attribute("name").map(|text| text.value.into()))
     }
 
@@ -222,12 +228,8 @@ fn is_flow_node(tag: Tag<'_>) -> bool {
         || ["task", "callActivity", "transaction"].contains(&name)
 }
 
-pub fn is_computed(text: &str) -> bool {
-    text.contains("${") || text.contains("#{")
-}
-
 pub fn documentation(tag: Tag<'_>) -> Option<String> {
-    tag.children("documentation").filter_map(Tag::content).last().map(|text| trim(&text).to_owned())
+    tag.children("documentation").filter_map(Tag::content).last().map(|text| java_trim(&text).to_owned())
 }
 
 /// The text of a `humanPerformer`, a `potentialOwner` or the like.

@@ -1,13 +1,14 @@
 //! Service, send and script tasks.
 
 use super::handlers::Implementation;
-use super::process::{Reader, is_computed};
+use super::process::Reader;
 use super::tag::Tag;
 use crate::Name;
 use crate::definition::{
     Binding, Code, ExternalTask, FieldTask, Handler, JavaHandler, JavaTarget, Mapping, MappingSource, NodeKind, Parsed,
     ResultVariable, ScriptTask, ServiceTask,
 };
+use crate::expr::is_computed;
 
 /// The fields that a built-in task understands, and those of which Flowable's validator wants one each.
 struct Fields {
@@ -96,7 +97,8 @@ impl<'x> Reader<'x, '_> {
             return self.refuse(Code::BadTask, tag, "a script task needs a script");
         };
         self.refuse_if_true("flowable:doNotIncludeVariables", tag.extension("doNotIncludeVariables"));
-        // Neither JUEL nor JavaScript, as Flowable runs them, leaves anything to store. A callback returns what is to be stored.
+        // Neither JUEL nor JavaScript, as Flowable runs them, leaves anything to store.
+        // A callback returns what is to be stored.
         tag.extension("autoStoreVariables");
         let language = tag.raw_attribute("scriptFormat").map_or("juel", |text| text.value);
         let result_variable = self.result_name(tag, ["resultVariable", "resultVariableName"]);

@@ -193,8 +193,3 @@ impl Text<'_> {
 pub fn is_extension_namespace(namespace: &str) -> bool {
     EXTENSIONS.contains(&namespace)
 }
-
-/// Java's `String.trim`, which leaves Unicode's spaces alone.
-pub fn trim(text: &str) -> &str {
-    text.trim_matches(|c| c <= ' ')
-}

@@ -1,9 +1,10 @@
 //! User tasks, and the lists of people that they name (`UserTaskXMLConverter`).
 
 use super::process::{Reader, documentation, formal_expression};
-use super::tag::{Tag, trim};
+use super::tag::Tag;
 use crate::definition::UserTask;
-use crate::expr::Expression;
+use crate::expr::{self, Expression};
+use crate::value::java_trim;
 
 impl<'x> Reader<'x, '_> {
     pub fn user_task(&mut self, tag: Tag<'x>) -> UserTask {
@@ -45,7 +46,7 @@ impl<'x> Reader<'x, '_> {
         let (mut users, mut groups) = (listed("candidateUsers"), listed("candidateGroups"));
         for text in tag.children("potentialOwner").filter_map(formal_expression) {
             // `CommaSplitter` drops entries of one character.
-            let entries = split_outside(&text, |rest| rest.starts_with("${") || rest.starts_with("#{"));
+            let entries = split_outside(&text, expr::opens);
             split_owners(entries.into_iter().filter(|entry| entry.encode_utf16().count() > 1), &mut users, &mut groups);
         }
         let mut compile = |names: Vec<String>| names.iter().map(|name| self.expression(tag.text(name))).collect();
@@ -56,7 +57,7 @@ impl<'x> Reader<'x, '_> {
 /// `BpmnXMLUtil.parseDelimitedList`, less the empty entries, which name nobody.
 pub fn split_list(text: &str) -> Vec<String> {
     let entries = split_outside(text, |rest| rest.starts_with(['$', '{']));
-    entries.into_iter().map(trim).filter(|entry| !entry.is_empty()).map(String::from).collect()
+    entries.into_iter().map(java_trim).filter(|entry| !entry.is_empty()).map(String::from).collect()
 }
 
 /// Sorts `user(a)`, `group(b)` and plain group names.
@@ -64,9 +65,9 @@ pub fn split_owners<'t>(entries: impl Iterator<Item = &'t str>, users: &mut Vec<
     let inside = |rest: &str| {
         let mut characters = rest.chars();
         characters.next_back();
-        trim(characters.as_str()).to_owned()
+        java_trim(characters.as_str()).to_owned()
     };
-    for entry in entries.map(trim).filter(|entry| !entry.is_empty()) {
+    for entry in entries.map(java_trim).filter(|entry| !entry.is_empty()) {
         match entry.strip_prefix("user(") {
             Some(rest) => users.push(inside(rest)),
             None => groups.push(entry.strip_prefix("group(").map_or_else(|| entry.to_owned(), inside)),

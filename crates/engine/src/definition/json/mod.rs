@@ -13,8 +13,7 @@ use std::sync::Arc;
 
 pub use self::changes::removals;
 use self::document::Document;
-use super::{Bound, Code, Findings, Model, Needs, Place, Process, Verdict, Work};
-use super::{Definition, NodeKind};
+use super::{Bound, Code, Definition, Findings, Model, Needs, NodeKind, Place, Process, Verdict, Work};
 use crate::{Dialect, Limits};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -7,7 +7,7 @@ use crate::expr::fault::{Fault, Result};
 use crate::expr::overload::Parameter::{self, Boolean, Collection, Double, Int, Long, Object, String as Text};
 use crate::expr::overload::{Invocation, Method, Origin, method};
 use crate::time::TimeZone;
-use crate::value::{Decimal, JavaDouble, Json, JsonNumber, JsonObject, Value};
+use crate::value::{Decimal, JavaDouble, Json, JsonNumber, JsonObject, Value, java_trim};
 
 pub(super) const NODE: &[Method<Json>] = &[
     method("get", &[Object], |this, call| Ok(child(this, call, true)?.into())),
@@ -215,7 +215,7 @@ fn as_number<T: std::str::FromStr>(node: &Json, narrow: fn(&Value) -> Option<T>)
         Json::Bool(flag) => narrow(&i32::from(*flag).into()),
         Json::Number(number) => narrow(&number.to_value()),
         Json::String(text) => {
-            let text = text.trim_matches(|blank| blank <= ' ');
+            let text = java_trim(text);
             match text.strip_prefix(['+', '-']).unwrap_or(text).bytes().all(|digit| digit.is_ascii_digit()) {
                 true => text.parse().ok(),
                 false => narrow(&JavaDouble::parse(text)?.into()),
@@ -241,7 +241,7 @@ fn as_boolean(node: &Json) -> Option<bool> {
     match node {
         Json::Bool(flag) => Some(*flag),
         Json::Number(number) if number.is_whole() => Some(number.to_f64() != 0.0),
-        Json::String(text) => text.trim_matches(|blank| blank <= ' ').parse().ok(),
+        Json::String(text) => java_trim(text).parse().ok(),
         _ => None,
     }
 }

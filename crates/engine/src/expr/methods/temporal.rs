@@ -8,7 +8,7 @@ use crate::expr::fault::{Fault, Result};
 use crate::expr::operators::compare_to;
 use crate::expr::overload::Parameter::{Date, Foreign, Long, Object};
 use crate::expr::overload::{Invocation, Method, method, null_argument};
-use crate::time::{LocalDate, LocalDateTime, Timestamp};
+use crate::time::{FIRST_YEAR, LocalDate, LocalDateTime, Timestamp};
 use crate::value::Value;
 
 pub(super) const DATE: &[Method<Timestamp>] = &[
@@ -93,10 +93,9 @@ fn small(field: impl Into<i32>) -> Result<Value> {
     Ok(Value::Integer(field.into()))
 }
 
-/// Java has no local mean time, and changes to the Julian calendar further back.
 fn wall(date: Timestamp, call: &Invocation) -> Result<DateTime> {
     let wall = date.in_zone(call.zone).datetime();
-    if wall.year() < 1900 { Err(Fault::unsupported("a date before 1900")) } else { Ok(wall) }
+    if wall.year() < FIRST_YEAR { Err(Fault::unsupported("a date before 1900")) } else { Ok(wall) }
 }
 
 fn shift_instant(instant: Timestamp, call: &Invocation, factor: i64, unit: Unit) -> Result<Value> {

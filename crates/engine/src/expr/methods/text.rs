@@ -5,13 +5,13 @@ use crate::expr::fault::{Fault, Result};
 use crate::expr::overload::Parameter::{Char, CharSequence, Int, String as Text};
 use crate::expr::overload::{Invocation, Method, method};
 use crate::expr::scan::is_java_whitespace;
-use crate::value::{List, ListKind, MAX_SIZE, Value};
+use crate::value::{List, ListKind, MAX_SIZE, Value, java_trim};
 
 pub(super) const STRING: &[Method<str>] = &[
     method("length", &[], |this, _| int(length(this))),
     method("isEmpty", &[], |this, _| Ok(this.is_empty().into())),
     method("isBlank", &[], |this, _| Ok(this.chars().all(is_java_whitespace).into())),
-    method("trim", &[], |this, _| Ok(this.trim_matches(|blank| blank <= ' ').into())),
+    method("trim", &[], |this, _| Ok(java_trim(this).into())),
     method("strip", &[], |this, _| Ok(this.trim_matches(is_java_whitespace).into())),
     method("toLowerCase", &[], |this, _| Ok(this.to_lowercase().into())),
     method("toUpperCase", &[], |this, _| Ok(this.to_uppercase().into())),
