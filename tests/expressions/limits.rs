@@ -1,6 +1,7 @@
 //! Past a limit comes a refusal, and up to it nothing overflows the stack.
 
 use flowshift_engine::expr::{Expression, MAX_LENGTH};
+use flowshift_engine::time::DatePattern;
 use flowshift_engine::value::{Decimal, DecimalError, Json, MAX_DEPTH, Value};
 use flowshift_engine::{Error, Limits, script};
 
@@ -74,6 +75,20 @@ fn text_and_collections_cannot_run_away() {
     assert_refused(evaluate("${a.add(a)}", instance), "contains itself");
     assert_refused(evaluate(&"${a.add(b)}${b.add(a)}".repeat(100), instance), "16 MiB");
     assert_refused(evaluate(&format!("${{json{}}}", ".addArray()".repeat(600)), instance), "512 levels");
+}
+
+#[test]
+fn long_numbers_count_toward_the_size_of_a_collection() {
+    let decimal: Decimal = "9".repeat(10_000).parse().unwrap();
+    for number in [Value::from(decimal.to_big_integer()), decimal.into()] {
+        let instance = &mut Instance::with([("a", Vec::<Value>::new().into()), ("b", vec![number; 2000].into())]);
+        assert_refused(evaluate("${a.addAll(b)}", instance), "16 MiB");
+    }
+}
+
+#[test]
+fn a_date_field_too_wide_to_print_is_refused() {
+    assert!(matches!(DatePattern::parse(&"y".repeat(70_000)), Err(Error::Unsupported(_))));
 }
 
 #[test]

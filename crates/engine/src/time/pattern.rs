@@ -7,8 +7,11 @@ use jiff::civil::Date;
 
 use super::cursor::Cursor;
 use super::period::{by_gregorian, shifted};
-use super::{Calendar, Result, TimeZone, Timestamp, out_of_range, unusual};
+use super::{Calendar, FIRST_YEAR, Result, TimeZone, Timestamp, out_of_range, unusual};
 use crate::Error;
+
+/// Rust's formatting panics when it is asked to pad any wider.
+const WIDEST_FIELD: usize = u16::MAX as usize;
 
 /// A pattern of numeric fields. Names of months, days and zones depend on the JVM's locale, and are refused.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +37,7 @@ impl DatePattern {
                 _ if quoted || !next.is_ascii_alphabetic() => parts.push(Part::Literal(next)),
                 _ => {
                     let width = 1 + std::iter::from_fn(|| characters.next_if_eq(&next)).count();
-                    if !"yMdHhmsS".contains(next) || next == 'M' && width > 2 {
+                    if !"yMdHhmsS".contains(next) || next == 'M' && width > 2 || width > WIDEST_FIELD {
                         return Err(unsupported());
                     }
                     parts.push(Part::Field(next, width));
@@ -82,8 +85,7 @@ impl DatePattern {
         };
         let date = shifted(Date::default().into(), year * 12 + month - 1, day - 1)?;
         let wall = date.checked_add(SignedDuration::from_millis(millis)).map_err(out_of_range)?;
-        // Java has no local mean time, and changes to the Julian calendar further back.
-        if wall.year() < 1900 { Err(unusual(text)) } else { by_gregorian(wall, calendar.zone).map(Some) }
+        if wall.year() < FIRST_YEAR { Err(unusual(text)) } else { by_gregorian(wall, calendar.zone).map(Some) }
     }
 
     /// The year, the month, the day and the milliseconds since midnight.

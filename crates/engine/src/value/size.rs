@@ -24,10 +24,17 @@ impl Budget {
         Some(())
     }
 
+    /// A decimal digit holds a little over three bits.
+    fn digits(&mut self, bits: u64) -> Option<()> {
+        self.spend(1 + bits as usize / 3)
+    }
+
     fn value(&mut self, value: &Value, levels: usize) -> Option<()> {
         match value {
             Value::String(text) => self.spend(text.len()),
             Value::Bytes(bytes) | Value::Opaque(bytes) => self.spend(bytes.len()),
+            Value::Decimal(number) => self.digits(number.bits()),
+            Value::BigInteger(number) => self.digits(number.bits()),
             Value::Json(json) => self.json(json, levels),
             Value::List(list) => self.each(list.iter(), levels, Self::value),
             Value::Set(set) => self.each(set.iter(), levels, Self::value),
