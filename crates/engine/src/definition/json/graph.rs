@@ -49,22 +49,9 @@ pub fn build(document: &Document<'_>, steps: Vec<Step<'_>>, lanes: &Lanes) -> De
     }
 
     let mut definition = Definition {
-        key: document.key.clone(),
         name: document.name.clone(),
         documentation: document.description.as_deref().map(String::from),
-        category: None,
-        line,
-        listeners: Vec::new(),
-        event_listeners: Vec::new(),
-        candidate_starter_users: Vec::new(),
-        candidate_starter_groups: Vec::new(),
-        has_diagram: false,
-        beans: Default::default(),
-        errors: Default::default(),
-        root: Scope::default(),
-        nodes: Vec::new(),
-        flows: Vec::new(),
-        elements: HashMap::new(),
+        ..Definition::empty(document.key.clone(), line)
     };
     definition.link(builder.nodes, builder.flows);
     definition
@@ -81,8 +68,9 @@ impl Builder<'_> {
 
     fn time_out(&mut self, step: NodeIndex, Timeout { after, then }: Timeout) {
         let (id, line) = (self.nodes[step.0 as usize].id.clone(), self.nodes[step.0 as usize].line);
-        let trigger =
-            Trigger::Timer(Timer { kind: TimerKind::Duration, value: Expression::literal(&after), end_date: None });
+        // As in Flowable, a duration drops the fraction of a second, and a period given for a date keeps it.
+        let kind = if after.ends_with('S') && after.contains('.') { TimerKind::Date } else { TimerKind::Duration };
+        let trigger = Trigger::Timer(Timer { kind, value: Expression::literal(&after), end_date: None });
         let event = BoundaryEvent { attached_to: step, interrupting: matches!(then, Escalation::Next(_)), trigger };
         let timer = self.node(format!("{id}{ADDED}timeout").into(), line, NodeKind::Boundary(event));
         match then {
@@ -158,5 +146,28 @@ impl Builder<'_> {
             listeners,
         });
         FlowIndex(index)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::definition::{Trigger, read_flow};
+    use crate::time::{Calendar, TimeZone, Timestamp};
+    use crate::{Dialect, Limits};
+
+    #[test]
+    fn a_timeout_keeps_its_milliseconds() {
+        for (timeout, millis) in [("900", 900), ("1500", 1500), (r#""PT1M0.25S""#, 60_250), (r#""PT2H""#, 7_200_000)] {
+            let members = format!(r#""timeout":{timeout},"onTimeout":{{"next":"reject"}},"next":["end"]"#);
+            let flow = format!(r#"{{"id":"f","steps":[{{"id":"a","type":"manual",{members}}}]}}"#);
+            for dialect in [Dialect::V6, Dialect::V7] {
+                let model = read_flow(flow.as_bytes(), dialect, Limits::default());
+                let trigger = model.processes[0].definition.nodes().find_map(|(_, node)| node.kind.trigger());
+                let Some(Trigger::Timer(timer)) = trigger else { panic!("{timeout} sets no timer") };
+                let calendar = Calendar { now: Timestamp(0), zone: &TimeZone::UTC, dialect };
+                let firing = calendar.first_firing(timer.kind, &timer.value.source().into(), false);
+                assert_eq!(firing.unwrap().due, Timestamp(millis), "{timeout}");
+            }
+        }
     }
 }
