@@ -18,6 +18,9 @@ pub struct Plain<'a>(pub &'a Value);
 /// Displays variables as a JSON object, without the private ones.
 pub struct PlainMembers<'a>(pub &'a [(Name, Value)]);
 
+/// A map's key that is not text. The keys within it are not quoted again, which would double the escapes at each level.
+struct Key<'a>(&'a Value);
+
 /// Any kind of number. A double counts as the digits that it prints as.
 pub fn decimal(value: &Value) -> Option<Decimal> {
     match value {
@@ -54,8 +57,21 @@ impl Display for Plain<'_> {
             Value::Set(items) => enclose(f, ['[', ']'], items.iter(), |f, item| Plain(item).fmt(f)),
             Value::Map(map) => enclose(f, ['{', '}'], map.iter(), |f, (key, member)| match key.as_str() {
                 Some(key) => write!(f, "{}:{}", Quoted(key), Plain(member)),
-                None => write!(f, "{}:{}", Quoted(&Plain(key).to_string()), Plain(member)),
+                None => write!(f, "{}:{}", Quoted(&Key(key).to_string()), Plain(member)),
             }),
+        }
+    }
+}
+
+impl Display for Key<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.0 {
+            Value::List(items) => enclose(f, ['[', ']'], items.iter(), |f, item| Key(item).fmt(f)),
+            Value::Set(items) => enclose(f, ['[', ']'], items.iter(), |f, item| Key(item).fmt(f)),
+            Value::Map(map) => {
+                enclose(f, ['{', '}'], map.iter(), |f, (key, member)| write!(f, "{}:{}", Key(key), Key(member)))
+            }
+            other => Plain(other).fmt(f),
         }
     }
 }
@@ -86,7 +102,7 @@ fn enclose<T>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::value::Fractions;
+    use crate::value::{Fractions, Map, Order};
 
     #[test]
     fn json_comes_back_as_it_was_written() {
@@ -94,5 +110,12 @@ mod tests {
             r#"{"z":100.00,"a":[0.0000001,-0.10,12345678901234567890123456789012345.60,1E+400],"q\"":{"n":null}}"#;
         let value = Json::parse(text.as_bytes()).unwrap().to_untyped(Fractions::Decimal).unwrap();
         assert_eq!(Plain(&value).to_string(), text);
+    }
+
+    #[test]
+    fn keys_within_keys_are_quoted_once() {
+        let keyed_by = |key| Value::from(Map::new(Order::Inserted, vec![(key, Value::Null)]));
+        let value = keyed_by(keyed_by(keyed_by("a".into())));
+        assert_eq!(Plain(&value).to_string(), r#"{"{{\"a\":null}:null}":null}"#);
     }
 }

@@ -61,6 +61,16 @@ fn a_sequence_takes_its_added_signer_from_the_collection() {
 }
 
 #[test]
+fn a_loop_counter_at_its_limit_does_not_overflow() {
+    let mut world = signing(true);
+    remove_first(&mut world, true);
+    let holder = world.tree.tasks.iter().find_map(|(_, task)| task.execution).unwrap();
+    world.run(&Command::SetVariables { holder, local: true, variables: vec![("loopCounter".into(), i32::MAX.into())] });
+    remove_first(&mut world, true);
+    assert_eq!(open(&world), ["after"]);
+}
+
+#[test]
 fn removing_the_last_open_signer_ends_the_activity() {
     for (sequential, completed) in [(false, false), (false, true), (true, false), (true, true)] {
         let mut world = signing(sequential);

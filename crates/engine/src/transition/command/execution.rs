@@ -91,15 +91,15 @@ impl Transition<'_> {
         self.require_active(execution, "remove")?;
         let root = self.token(self.parent(execution)?)?;
         let (row, settings) = (self.execution(execution)?, settings_of(&root)?);
-        if !self.execution(root.execution)?.multi_instance_root || row.element.as_ref() != Some(&root.id) || !row.active
-        {
+        let is_open = row.active && row.element.as_ref() == Some(&root.id);
+        if !self.execution(root.execution)?.multi_instance_root || !is_open {
             return failed(format!(
                 "The execution '{}' is not an open instance of '{}'",
                 self.public_id(execution),
                 root.id
             ));
         }
-        let next = self.counter(execution, &settings.index_variable)? + i32::from(completed);
+        let next = self.counter(execution, &settings.index_variable)?.saturating_add(completed.into());
         self.remove_all(execution, Cause::reason(&"Delete MI execution".into()))?;
         match completed {
             true if settings.sequential => self.add_to_counter(&root, COMPLETED, 1)?,
