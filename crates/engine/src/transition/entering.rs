@@ -48,7 +48,6 @@ impl Transition<'_> {
             Some(_) if self.execution(self.parent(token.execution)?)?.multi_instance_root => {
                 self.run_iteration(token, true)
             }
-
             Some(settings) => self.enter_multi_instance(token, settings),
             None if token.activity.asynchronous && !resumed => self.schedule(token, JobKind::Enter),
             None => self.run_once(token),

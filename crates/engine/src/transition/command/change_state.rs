@@ -6,9 +6,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::command::Variables;
-use crate::definition::{Definition, NodeIndex, NodeKind};
+use crate::definition::{Definition, Node, NodeIndex, NodeKind};
 use crate::expr::Access;
-use crate::state::JobKind;
+use crate::state::{Execution, JobKind};
 use crate::transition::agenda::Step;
 use crate::transition::removal::Cause;
 use crate::transition::token::{Reach, Role, Token};
@@ -41,9 +41,9 @@ impl Transition<'_> {
         // Tokens move together, except that each iteration of a multi-instance sub-process moves by itself.
         let mut groups: BTreeMap<Option<Serial>, Vec<Token>> = BTreeMap::new();
         for activity in cancel {
+            let stands_there = |row: &Execution| row.element.as_ref() == Some(activity);
             let mut found = executions.clone();
-            found
-                .retain(|&execution| self.execution(execution).is_ok_and(|row| row.element.as_ref() == Some(activity)));
+            found.retain(|&execution| self.execution(execution).is_ok_and(stands_there));
             let Some(&oldest) = found.iter().min() else {
                 return failed(format!("Active execution could not be found with activity id {activity}"));
             };
@@ -80,9 +80,7 @@ impl Transition<'_> {
         }
         let (model, mut targets) = (self.model(instance)?, Vec::new());
         for id in start {
-            let Some(target) = model.find_node(id) else {
-                return failed(format!("Cannot find activity '{id}' in process definition with id '{}'", model.key));
-            };
+            let target = find_target(&model, id)?;
             if model[target].starts_handler() {
                 return unsupported(format!(
                     "A token is not moved natively to '{id}', which starts an event sub-process"
@@ -115,8 +113,7 @@ impl Transition<'_> {
 
         for index in plan.targets.clone() {
             let parent = self.open_scopes(plan, base, index)?;
-            // Each token that moves to a gateway arrives there.
-            for _ in 0..if model[index].kind.is_gateway() { tokens.len() } else { 1 } {
+            for _ in 0..arrivals(&model[index], tokens) {
                 let execution = self.spawn(parent, &model[index].id, Role::Active)?;
                 if index == tokens[0].index {
                     self.set_all(execution, Access::Local, locals)?;
@@ -210,4 +207,16 @@ impl Transition<'_> {
         let boundaries = self.attach_boundaries(token)?;
         self.arm_all(&boundaries)
     }
+}
+
+pub(super) fn find_target(model: &Definition, id: &str) -> Result<NodeIndex> {
+    match model.find_node(id) {
+        Some(target) => Ok(target),
+        None => failed(format!("Cannot find activity '{id}' in process definition with id '{}'", model.key)),
+    }
+}
+
+/// Each token that moves to a gateway arrives there. Anywhere else they arrive as one.
+pub(super) fn arrivals(target: &Node, tokens: &[Token]) -> usize {
+    if target.kind.is_gateway() { tokens.len() } else { 1 }
 }

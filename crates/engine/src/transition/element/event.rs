@@ -1,8 +1,7 @@
 //! Waiting for messages and signals, and throwing signals.
 
 use crate::definition::{Signal, SignalScope, Trigger};
-use crate::expr::Access;
-use crate::expr::Expression;
+use crate::expr::{Access, Expression};
 use crate::state::{Broadcast, Job, JobKind, Subscription, SubscriptionKey, SubscriptionKind};
 use crate::transition::agenda::Step;
 use crate::transition::token::Token;

@@ -44,8 +44,8 @@ impl Transition<'_> {
 
     /// The tokens that wait at a gateway: in the same iteration if there is one, and else in the whole instance.
     fn arrivals(&self, token: &Token) -> Result<Vec<Serial>> {
-        let repeated = token.model.ancestors(token.index).map(|node| &token.model[node]);
-        let repeated = repeated.into_iter().find(|node| node.activity.multi_instance.is_some());
+        let mut around = token.model.ancestors(token.index).map(|node| &token.model[node]);
+        let repeated = around.find(|node| node.activity.multi_instance.is_some());
         let iteration = repeated.and_then(|repeated| {
             self.lineage(token.execution).find(|(_, row)| row.element.as_ref() == Some(&repeated.id))
         });

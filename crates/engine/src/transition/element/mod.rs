@@ -92,7 +92,11 @@ impl Transition<'_> {
             // It is a `ClassDelegate`, which passes over a trigger that it does not wait for.
             NodeKind::HttpTask(_) => Ok(()),
             NodeKind::ServiceTask(settings) => self.trigger_service(token, settings),
-            _ => failed(format!("this activity isn't waiting for a trigger: '{}'", token.id)),
+            _ => refuse_trigger(token),
         }
     }
+}
+
+fn refuse_trigger(token: &Token) -> Result {
+    failed(format!("this activity isn't waiting for a trigger: '{}'", token.id))
 }

@@ -1,6 +1,6 @@
 //! Tasks that run by themselves: expressions, bound Java, scripts, and work for external workers.
 
-use super::Thrower;
+use super::{Thrower, refuse_trigger};
 use crate::Serial;
 use crate::definition::{ExternalTask, Handler, JavaHandler, JavaTarget, Script, ScriptTask, ServiceTask};
 use crate::expr::Access;
@@ -42,9 +42,7 @@ impl Transition<'_> {
     pub fn trigger_service(&mut self, token: &Token, service: &ServiceTask) -> Result {
         match target(service) {
             Some(JavaTarget::Class(_)) if !service.triggerable => Ok(()),
-            Some(JavaTarget::Decision(_)) => {
-                failed(format!("this activity isn't waiting for a trigger: '{}'", token.id))
-            }
+            Some(JavaTarget::Decision(_)) => refuse_trigger(token),
             _ => self.leave(token),
         }
     }

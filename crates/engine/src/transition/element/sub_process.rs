@@ -1,5 +1,7 @@
 //! Embedded sub-processes, and event sub-processes that a message, a signal or a timer starts.
 
+use std::sync::Arc;
+
 use crate::definition::{Definition, ListenerEvent, NodeIndex, Scope, StartEvent, Trigger};
 use crate::expr::Access;
 use crate::transition::agenda::Step;
@@ -7,7 +9,6 @@ use crate::transition::removal::Cause;
 use crate::transition::token::{Role, Token};
 use crate::transition::{Result, Transition, failed};
 use crate::{Name, Serial};
-use std::sync::Arc;
 
 impl Transition<'_> {
     /// `SubProcessActivityBehavior`.

@@ -8,7 +8,7 @@ mod plan;
 use std::sync::Arc;
 
 use self::plan::Leg;
-use super::change_state::Move;
+use super::change_state::{Move, arrivals};
 use crate::command::{Migration, Variables};
 use crate::definition::{Definition, Node, NodeKind, Trigger, UserTask};
 use crate::expr::Access;
@@ -45,7 +45,7 @@ impl Transition<'_> {
                     self.carry_over(leg, &at(leg.tokens[0].execution), parent)?;
                     continue;
                 }
-                for _ in 0..if model[index].kind.is_gateway() { leg.tokens.len() } else { 1 } {
+                for _ in 0..arrivals(&model[index], &leg.tokens) {
                     let arrived = at(self.spawn(parent, &model[index].id, Role::Active)?);
                     if arrived.id == leg.tokens[0].id {
                         self.set_all(arrived.execution, Access::Local, &locals)?;

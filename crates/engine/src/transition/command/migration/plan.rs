@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::command::ActivityMapping;
 use crate::definition::{Definition, Node, NodeIndex, NodeKind, Trigger};
 use crate::state::{JobKey, JobKind};
+use crate::transition::command::change_state::find_target;
 use crate::transition::token::{Reach, Token};
 use crate::transition::{Result, Transition, failed, unsupported};
 use crate::value::{Map, Order, Value};
@@ -88,9 +89,7 @@ impl Transition<'_> {
         let first = &tokens[0];
         let mut targets = Vec::new();
         for id in &mapping.to {
-            let Some(target) = model.find_node(id) else {
-                return failed(format!("Cannot find activity '{id}' in process definition with id '{}'", model.key));
-            };
+            let target = find_target(model, id)?;
             require_reachable(first, target, model)?;
             if !targets.contains(&target) {
                 targets.push(target);
