@@ -105,6 +105,10 @@ pub(crate) fn bad_request(exception: impl Into<String>) -> Error {
     Label::BadRequest.because(exception)
 }
 
+pub(crate) fn invalid_action(action: Option<&str>) -> Error {
+    bad_request(format!("Invalid action: '{}'.", action.unwrap_or("null")))
+}
+
 pub(crate) fn internal(exception: impl Into<String>) -> Error {
     Label::Internal.because(exception)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use flowshift_engine::value::Fractions;
 use flowshift_engine::{Command, Dialect, Name, Serial, TreeId};
-use flowshift_runtime::query::{Column, Entry, Found, Loaded, Record, View};
+use flowshift_runtime::query::{Cell, Column, Entry, Found, Loaded, Record, View};
 use flowshift_runtime::registry::{Change, Registry};
 use flowshift_runtime::{Applied, Runtime};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -49,6 +49,11 @@ impl Stored {
 
     pub fn tree(&self) -> TreeId {
         self.loaded.snapshot.id()
+    }
+
+    /// A column of the row, as `list` shows it.
+    pub fn cell(&self, list: List, column: Column) -> Cell<'_> {
+        self.view().record(list, self.serial).map(|record| record.cell(column)).unwrap_or_default()
     }
 }
 

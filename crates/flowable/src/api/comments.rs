@@ -114,10 +114,12 @@ fn show(call: &Call<'_>, out: &mut Writer, kind: Kind, tree: &Tree, serial: Seri
 
 /// What a comment says as an event (`AddCommentCmd`).
 fn summary(message: &str) -> String {
+    const KEPT: usize = 160;
+    const ELLIPSIS: [char; 3] = ['.'; 3];
     let mut characters: Vec<char> = message.chars().map(|c| if c.is_ascii_whitespace() { ' ' } else { c }).collect();
     characters.dedup_by(|a, b| (*a, *b) == (' ', ' '));
-    if characters.len() > 163 {
-        characters.splice(160.., ['.'; 3]);
+    if characters.len() > KEPT + ELLIPSIS.len() {
+        characters.splice(KEPT.., ELLIPSIS);
     }
     characters.into_iter().collect()
 }

@@ -15,7 +15,10 @@ use super::call::{AT_ONCE, json, missing, no_content, ok};
 use super::render::Style;
 use super::{Answer, Call, deployments, links};
 use crate::List;
-use crate::error::{Label, Result, bad_request, not_implemented};
+use crate::error::{Label, Result, invalid_action, not_implemented};
+
+/// How many instances are taken from an index at a time.
+const SCANNED_AT_ONCE: usize = 1024;
 
 pub async fn named(call: &Call<'_>, id: &str) -> Result<Arc<DefinitionRecord>> {
     call.runtime.refresh().await?.definition(id).cloned().ok_or_else(|| missing(List::Definitions, id))
@@ -48,7 +51,7 @@ pub async fn update(call: &Call<'_>) -> Answer {
         let (suspended, state) = match action.as_deref() {
             Some("suspend") => (true, "suspended"),
             Some("activate") => (false, "active"),
-            action => return Err(bad_request(format!("Invalid action: '{}'.", action.unwrap_or("null")))),
+            action => return Err(invalid_action(action)),
         };
         if definition.suspended == suspended {
             return Err(
@@ -121,7 +124,7 @@ pub async fn change_instances(
 ) -> Result<()> {
     let mut scan = call.runtime.scan(&Selection { terms, ..Selection::default() }, usize::MAX);
     loop {
-        let instances = scan.take(AT_ONCE * 32).await?;
+        let instances = scan.take(SCANNED_AT_ONCE).await?;
         if instances.is_empty() {
             return Ok(());
         }

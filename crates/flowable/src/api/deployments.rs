@@ -59,12 +59,10 @@ pub async fn delete(call: &Call<'_>) -> Answer {
         let suspended = |definition: &DefinitionRecord| {
             Change::Definition(DefinitionRecord { suspended: true, ..definition.clone() })
         };
-        let registered = |id: &Name| id == &deployment.id;
-        (call.runtime)
-            .amend(|registry| {
-                Ok(registry.definitions().filter(|it| registered(&it.deployment)).map(|it| suspended(it)).collect())
-            })
-            .await?;
+        let suspension = call.runtime.amend(|registry| {
+            Ok(registry.definitions().filter(|it| it.deployment == deployment.id).map(|it| suspended(it)).collect())
+        });
+        suspension.await?;
         let delete = InstanceCommand::Delete { reason: Some("deleted deployment".into()) };
         change_instances(call, terms(Term::Definition), &|serial| Command::Instance(serial, delete.clone())).await?;
         change_instances(call, terms(Term::HistoricDefinition), &Command::Erase).await?;

@@ -11,7 +11,7 @@ use super::call::{Stored, empty, no_content, ok};
 use super::render::Style;
 use super::{Answer, Call};
 use crate::List;
-use crate::error::{Result, bad_request, internal};
+use crate::error::{Result, bad_request, internal, invalid_action};
 use crate::wire::Object;
 
 pub async fn act(call: &Call<'_>) -> Answer {
@@ -50,7 +50,7 @@ fn action(call: &Call<'_>, body: &Object<'_>) -> Result<ExecutionCommand> {
         Some("deleteMultiInstanceExecution") => {
             ExecutionCommand::RemoveIteration { completed: body.flag("completed")? == Some(true) }
         }
-        action => return Err(bad_request(format!("Invalid action: '{}'.", action.unwrap_or("null")))),
+        action => return Err(invalid_action(action)),
     })
 }
 
@@ -62,8 +62,8 @@ pub async fn signal_all(call: &Call<'_>) -> Answer {
         return Err(bad_request(format!("Illegal action: '{}'.", action.as_deref().unwrap_or("null"))));
     }
     let name = body.name("signalName")?.ok_or_else(|| bad_request("Signal name is required."))?;
-    send(call, &Signal { name, variables: call.action_converter().pairs(&body, "variables")?, ..Signal::default() })
-        .await?;
+    let variables = call.action_converter().pairs(&body, "variables")?;
+    send(call, &Signal { name, variables, ..Signal::default() }).await?;
     no_content()
 }
 
@@ -122,7 +122,6 @@ pub async fn evaluate_conditions(call: &Call<'_>) -> Answer {
     empty(StatusCode::OK)
 }
 
-/// `FindActiveActivityIdsCmd`.
 pub async fn active_activities(call: &Call<'_>) -> Answer {
     let found = call.stored(List::Executions).await?;
     ok(|out| out.array(active_elements(&found), |out, element| out.text(element)))

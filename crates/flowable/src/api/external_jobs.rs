@@ -9,7 +9,7 @@ use flowshift_runtime::index::{Selection, Term};
 use flowshift_runtime::query::{Column, Condition, Found, Query, Test, View};
 use futures_util::future::join_all;
 
-use super::call::{AT_ONCE, no_content, ok};
+use super::call::{AT_ONCE, Stored, no_content, ok};
 use super::render::{Shown, Style, in_hash_order};
 use super::{Answer, Call};
 use crate::List;
@@ -134,13 +134,12 @@ pub async fn release_all(call: &Call<'_>) -> Answer {
     let held = Query::all(List::ExternalJobs, vec![Condition::Column(Column::LockOwner, Test::equals(&worker))]);
     let mut commands = Vec::new();
     for found in call.runtime.query(&held).await?.rows {
-        let Found::Stored(loaded, job) = found else { continue };
-        let own_tenant =
-            loaded.view().record(List::ExternalJobs, job).map(|job| job.cell(Column::Tenant)).unwrap_or_default();
-        if tenant.is_some() && own_tenant.as_text() != tenant.as_deref() {
+        let Found::Stored(loaded, serial) = found else { continue };
+        let job = Stored { loaded, serial };
+        if tenant.is_some() && job.cell(List::ExternalJobs, Column::Tenant).as_text() != tenant.as_deref() {
             return Err(bad_request("provided worker id has external worker jobs from different tenant."));
         }
-        commands.push((loaded.snapshot.id(), Command::Job(job, JobCommand::Release { worker: worker.clone() })));
+        commands.push((job.tree(), Command::Job(serial, JobCommand::Release { worker: worker.clone() })));
     }
     call.execute_all(commands).await?;
     no_content()

@@ -15,7 +15,7 @@ use crate::wire::Writer;
 /// `TaskResource.getTaskForm`.
 pub async fn of_task(call: &Call<'_>, list: List) -> Answer {
     let task = call.stored(list).await?;
-    let key = task.view().record(list, task.serial).map(|task| task.cell(Column::FormKey)).unwrap_or_default();
+    let key = task.cell(list, Column::FormKey);
     Err(match key.as_text().filter(|key| !key.is_empty()) {
         Some(key) => not_implemented(format_args!("The form '{key}'"), "the form engine"),
         None => bad_request("Task has no form defined"),
@@ -32,11 +32,7 @@ pub async fn get(call: &Call<'_>) -> Answer {
         (None, Some(id)) => (definitions::named(call, id).await?, None),
         (Some(id), None) => {
             let task = call.stored_as(List::Tasks, id).await?;
-            let definition = task
-                .view()
-                .record(List::Tasks, task.serial)
-                .map(|task| task.cell(Column::Definition))
-                .unwrap_or_default();
+            let definition = task.cell(List::Tasks, Column::Definition);
             let definition = definition
                 .as_text()
                 .ok_or_else(|| internal(format!("No taskFormHandler specified for task '{id}'")))?;

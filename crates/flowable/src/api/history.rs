@@ -45,7 +45,7 @@ pub async fn links(call: &Call<'_>, list: List) -> Answer {
     stored.sort_by_key(|(serial, _)| *serial);
     let mut links: Vec<Link> = stored.into_iter().map(|(_, link)| link.clone()).collect();
     for (kind, column) in [("assignee", Column::Assignee), ("owner", Column::Owner)] {
-        let user = view.record(list, holder).map(|record| record.cell(column)).unwrap_or_default();
+        let user = found.cell(list, column);
         if let Some(user) = user.as_text().filter(|_| links.iter().all(|link| &*link.kind != kind)) {
             links.push(Link { holder, kind: kind.into(), party: Party::User(user.into()) });
         }

@@ -13,7 +13,7 @@ use http::StatusCode;
 use super::call::{json, no_content, ok};
 use super::render::Style;
 use super::{Answer, Call};
-use crate::error::{Error, Label, Result, bad_request, not_implemented};
+use crate::error::{Error, Label, Result, bad_request, invalid_action, not_implemented};
 use crate::list::criteria::Include;
 use crate::wire::Object;
 use crate::{List, Start, StartBy};
@@ -98,7 +98,7 @@ fn definition_to_start<'r>(
 pub async fn update(call: &Call<'_>) -> Answer {
     let body = call.body()?;
     let body = body.object()?;
-    let (applied, serial) = (call.change(List::Instances, |instance| {
+    let changed = call.change(List::Instances, |instance| {
         let is_suspended = instance.cell(Column::Suspended) == Cell::Flag(true);
         let already =
             |state| Label::Conflict.because(format!("Process instance with id '{}' is already {state}.", call.id()));
@@ -107,12 +107,12 @@ pub async fn update(call: &Call<'_>) -> Answer {
             Some("suspend") => InstanceCommand::Suspend,
             Some("activate") if is_suspended => InstanceCommand::Activate,
             Some("activate") => return Err(already("active")),
-            Some(action) => return Err(bad_request(format!("Invalid action: '{action}'."))),
+            action @ Some(_) => return Err(invalid_action(action)),
             None => InstanceCommand::Update { name: body.filled("name")?, business_key: body.filled("businessKey")? },
         };
         Ok(Command::Instance(instance.serial, command))
-    }))
-    .await?;
+    });
+    let (applied, serial) = changed.await?;
     let style = Style { omit: LOOKED_UP, ..Style::of(List::Instances) };
     ok(|out| call.write_row(out, View::live(&applied.snapshot, &call.registry), serial, &style))
 }

@@ -3,6 +3,7 @@
 use flowshift_engine::Command;
 use flowshift_engine::command::JobCommand;
 use flowshift_runtime::query::Entry;
+use http::Method;
 
 use super::call::{file, no_content};
 use super::{Answer, Call};
@@ -84,9 +85,8 @@ pub async fn stacktrace(call: &Call<'_>, queue: List) -> Answer {
 
 /// History is written with each transition, so no job ever holds it.
 pub async fn history_job(call: &Call<'_>) -> Answer {
-    if call.request.method == http::Method::POST && call.body()?.object()?.text("action")?.as_deref() != Some("execute")
-    {
+    if call.request.method == Method::POST && call.body()?.object()?.text("action")?.as_deref() != Some("execute") {
         return Err(bad_request("Invalid action, only 'execute' is supported."));
     }
-    Err(crate::Label::NotFound.because(format!("Could not find a history job with id '{}'.", call.id())))
+    Err(Label::NotFound.because(format!("Could not find a history job with id '{}'.", call.id())))
 }

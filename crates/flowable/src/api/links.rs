@@ -104,13 +104,10 @@ pub fn show(call: &Call<'_>, out: &mut Writer, holder: List, kind: &str, party: 
     let (user, group) = user_and_group(party);
     let family = if user.is_some() { "users" } else { "groups" };
     let below = ["identitylinks", family, user.or(group).unwrap_or_default(), kind];
+    // A definition's links are all of one type, which their URLs leave out.
+    let below = if holder == List::Definitions { &below[..3] } else { &below[..] };
     out.object(|out| {
-        call.write_url(
-            out.key("url"),
-            holder,
-            &call.id().into(),
-            &below[..if holder == List::Definitions { 3 } else { 4 }],
-        );
+        call.write_url(out.key("url"), holder, &call.id().into(), below);
         out.key("user").optional(user);
         out.key("group").optional(group);
         out.key("type").text(kind);

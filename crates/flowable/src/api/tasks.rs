@@ -10,7 +10,7 @@ use super::call::{empty, json, no_content, ok};
 use super::render::Style;
 use super::{Answer, Call};
 use crate::List;
-use crate::error::{Label, Result, bad_request, not_implemented};
+use crate::error::{Label, Result, bad_request, invalid_action, not_implemented};
 use crate::wire::Object;
 use crate::wire::values::Scope;
 
@@ -34,8 +34,8 @@ fn action(call: &Call<'_>, body: &Object<'_>) -> Result<TaskCommand> {
             let by_scope = |field| -> Result<(Variables, Variables)> {
                 let (mut global, mut local) = (Vec::new(), Vec::new());
                 for sent in call.action_converter().variables(body, field)?.into_iter().flatten() {
-                    if sent.scope == Some(Scope::Local) { &mut local } else { &mut global }
-                        .push((sent.name, sent.value));
+                    let scope = if sent.scope == Some(Scope::Local) { &mut local } else { &mut global };
+                    scope.push((sent.name, sent.value));
                 }
                 Ok((global, local))
             };
@@ -46,7 +46,7 @@ fn action(call: &Call<'_>, body: &Object<'_>) -> Result<TaskCommand> {
             }
             TaskCommand::Complete(Completion { variables, local, transient, transient_local })
         }
-        action => return Err(bad_request(format!("Invalid action: '{}'.", action.unwrap_or("null")))),
+        action => return Err(invalid_action(action)),
     })
 }
 
@@ -89,10 +89,11 @@ pub async fn update_many(call: &Call<'_>) -> Answer {
     }
     let mut commands = Vec::new();
     for task in tasks {
-        commands
-            .extend(task.view().record(List::Tasks, task.serial).map(|row| Ok((task.tree(), update_of(&row, &body)?))));
+        if let Some(row) = task.view().record(List::Tasks, task.serial) {
+            commands.push((task.tree(), update_of(&row, &body)?));
+        }
     }
-    call.execute_all(commands.into_iter().collect::<Result<_>>()?).await?;
+    call.execute_all(commands).await?;
 
     let (tasks, _) = call.stored_all(List::Tasks, &ids).await?;
     let style = Style::of(List::Tasks);

@@ -69,8 +69,10 @@ impl Criteria {
     /// `HistoricVariableInstanceQueryImpl`.
     fn refuse_contradictions(&self) -> Result<()> {
         let has = |wanted, is_null| {
-            let mut conditions = self.conditions.iter();
-            conditions.any(|it| matches!(it, Condition::Column(column, test) if *column == wanted && matches!(test, Test::Null(_)) == is_null))
+            self.conditions.iter().any(|condition| match condition {
+                Condition::Column(column, test) => *column == wanted && matches!(test, Test::Null(_)) == is_null,
+                _ => false,
+            })
         };
         let pair = match (has(Column::Task, false), has(Column::Local, false)) {
             (true, _) if has(Column::Task, true) => "taskId together with excludeTaskVariables",

@@ -11,6 +11,8 @@ use crate::error::{Error, Result, bad_request};
 use crate::wire::{Body, Object, Params};
 use crate::{Entity, Request};
 
+const DEFAULT_SIZE: usize = 10;
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Listing {
     pub list: List,
@@ -59,7 +61,7 @@ impl Listing {
             let given = if given.is_some() || is_blank { given } else { params.integer(name)? };
             Ok(given.and_then(|count| count.try_into().ok()).unwrap_or(default))
         };
-        let (start, size) = (count("start", 0)?, count("size", 10)?);
+        let (start, size) = (count("start", 0)?, count("size", DEFAULT_SIZE)?);
 
         let sorts = sorts::of(list, dialect);
         let (sort, column, key) = sorts[sort_position(sorts.iter().map(|sort| sort.0), text("sort")?.as_deref())?];

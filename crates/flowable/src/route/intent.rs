@@ -44,7 +44,6 @@ pub enum Entity {
     Job,
     Variable,
     Detail,
-    Activity,
     Subscription,
 }
 

@@ -33,6 +33,8 @@ use crate::{Request, Service};
 const CALL_TIMEOUT: Duration = Duration::from_secs(60);
 const LARGEST_ANSWER: usize = 256 << 20;
 const PAGE: usize = 1000;
+/// How much of a failure's body an error repeats.
+const QUOTED_CHARACTERS: usize = 300;
 
 pub type Body = UnsyncBoxBody<Bytes, hyper::Error>;
 
@@ -161,7 +163,7 @@ impl Upstream {
             status => Err(UpstreamError::Status {
                 request: format!("{} {}{}", request.method, self.base_path(request.service), request.target()),
                 status,
-                body: String::from_utf8_lossy(&body).chars().take(300).collect(),
+                body: String::from_utf8_lossy(&body).chars().take(QUOTED_CHARACTERS).collect(),
             }),
         }
     }

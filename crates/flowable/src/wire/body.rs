@@ -28,9 +28,10 @@ impl<'a> Body<'a> {
             let content_type = request.content_type.as_deref().unwrap_or("application/octet-stream");
             return Err(internal(format!("Content-Type '{content_type}' is not supported")));
         }
-        let parameters = request.content_type.iter().flat_map(|text| text.split(';')).filter_map(|p| p.split_once('='));
-        let charset = parameters.filter(|(name, _)| name.trim().eq_ignore_ascii_case("charset")).map(|(_, v)| v).next();
-        let encoding = charset.map_or(Ok(UTF_8), |label| {
+        let mut parameters =
+            request.content_type.iter().flat_map(|text| text.split(';')).filter_map(|p| p.split_once('='));
+        let charset = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"));
+        let encoding = charset.map_or(Ok(UTF_8), |(_, label)| {
             Encoding::for_label(label.trim().trim_matches('"').as_bytes())
                 .ok_or_else(|| internal(format!("The charset '{label}' is not supported")))
         })?;
