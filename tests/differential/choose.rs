@@ -214,14 +214,11 @@ impl<'c> Chooser<'c> {
         for (name, values) in &self.case.variables {
             if self.chance(percent) && (values.len() > 1 || percent == 100) {
                 let value = &values[self.random.usize(..values.len())];
-                let kind = (value.is_array() || value.is_object()).then_some("json");
-                chosen.push(json!({ "name": name, "value": value }));
-                chosen
-                    .last_mut()
-                    .unwrap()
-                    .as_object_mut()
-                    .unwrap()
-                    .extend(kind.map(|kind| ("type".into(), kind.into())));
+                let mut variable = json!({ "name": name, "value": value });
+                if value.is_array() || value.is_object() {
+                    variable["type"] = "json".into();
+                }
+                chosen.push(variable);
             }
         }
         chosen.into()

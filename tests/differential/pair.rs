@@ -1,12 +1,14 @@
 //! Sends the same steps to both engines, and compares their answers and their states after each.
 
 use futures_util::future::join_all;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use crate::engine::{Answer, Engine};
 use crate::state::{State, describe};
 use crate::step::{Call, Step};
+
+const HALF_A_MINUTE: SignedDuration = SignedDuration::from_secs(30);
 
 #[derive(Debug)]
 pub enum End {
@@ -137,7 +139,20 @@ impl Pair {
         call.path_in(&self.flowable.state).zip(call.path_in(&self.native.state))
     }
 
+    /// Due dates are compared in whole minutes from `began`. In a slow walk a minute may end between the two engines'
+    /// requests, so the minutes are then counted from another point. Dates a minute or more apart differ from any.
     pub async fn compare_states(&mut self) -> Result<(), End> {
+        let is_slow = Timestamp::now().duration_since(self.began) > HALF_A_MINUTE;
+        match self.read_and_compare().await {
+            Err(End::Different { detail, .. }) if is_slow && detail.contains("dueDate=+") => {
+                self.began -= HALF_A_MINUTE;
+                self.read_and_compare().await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn read_and_compare(&mut self) -> Result<(), End> {
         let (has_parallel_loops, began) = (self.has_parallel_loops, self.began);
         let read = async |side: &mut Side| {
             side.engine.settle(has_parallel_loops).await;

@@ -132,7 +132,7 @@ impl Ids {
         self.native.len() > known
     }
 
-    /// Generated ids become Flowable's, or `<id>` if they are not paired yet.
+    /// Generated ids become Flowable's, or `<id>` if they are not paired yet. They are the UUIDs of version 1 or 8.
     fn mask(&self, row: &str) -> String {
         map_ids(row, |id| match self.flowable.get(id) {
             Some(theirs) => theirs.clone(),

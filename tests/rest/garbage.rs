@@ -52,16 +52,10 @@ impl Garbage {
 }
 
 async fn send(api: &Api, service: Service, sent: Sent) -> Value {
-    let Sent { method, target, content_type, body, .. } = sent;
-    let request = Request {
-        service,
-        content_type,
-        body: body.into(),
-        ..Request::new(method.parse().unwrap(), &format!("/{target}"))
-    };
+    let is_download = sent.target.ends_with("/data");
+    let request = Request { service, ..sent.into_request() };
     let response = api.handle(&request).await;
-    if response.headers().get("content-type").is_none_or(|kind| kind != "application/json") || target.ends_with("/data")
-    {
+    if response.headers().get("content-type").is_none_or(|kind| kind != "application/json") || is_download {
         return Value::Null;
     }
     serde_json::from_slice(response.body()).unwrap_or_else(|error| panic!("{error}: {request:?} gave {response:?}"))

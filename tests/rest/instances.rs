@@ -196,7 +196,7 @@ async fn filters_at_their_own_times(pair: &mut Pair) {
     }
 }
 
-/// Flowable has no REST for this, so only the native side is asked. `tests/engine` compares what it does.
+/// Flowable has no REST for this, so only the native side is asked. The engine's own tests cover what it does.
 async fn adding_and_removing_a_signer(pair: &mut Pair) {
     let sign = r#"<userTask id="sign" flowable:assignee="${who}">
         <multiInstanceLoopCharacteristics flowable:collection="all" flowable:elementVariable="who"/></userTask>"#;

@@ -41,15 +41,9 @@ impl Native {
     }
 
     async fn send(&self, sent: Sent) -> Value {
-        let Sent { method, target, content_type, body, .. } = sent;
-        let request = Request {
-            content_type,
-            body: body.into(),
-            user: Some("ann".into()),
-            ..Request::new(method.parse().unwrap(), &format!("/{target}"))
-        };
+        let request = Request { user: Some("ann".into()), ..sent.into_request() };
         let response = self.api.handle(&request).await;
-        assert!(response.status().is_success(), "{target}: {response:?}");
+        assert!(response.status().is_success(), "{}: {response:?}", request.target());
         serde_json::from_slice(response.body()).unwrap_or_default()
     }
 
@@ -153,16 +147,14 @@ async fn late_pages_of_wide_rows() {
     let native = Native::start(&[""]).await;
     native.start_all((0..1000).map(|_| start_body("", "x", "a", 28))).await;
     for list in [
-        "runtime/process-instances",
-        "runtime/tasks",
-        "history/historic-process-instances",
+        "runtime/process-instances?",
+        "runtime/tasks?",
+        "history/historic-process-instances?",
         "history/historic-task-instances?finished=false&",
     ] {
         let mut ids = Vec::new();
         for start in (0..1000).step_by(100) {
-            let separator = if list.ends_with('&') { "" } else { "?" };
-            let page =
-                native.get(&format!("{list}{separator}includeProcessVariables=true&start={start}&size=100")).await;
+            let page = native.get(&format!("{list}includeProcessVariables=true&start={start}&size=100")).await;
             assert_eq!((&page["total"], &page["size"]), (&json!(1000), &json!(100)));
             for row in page["data"].as_array().unwrap() {
                 assert_eq!(row["variables"].as_array().unwrap().len(), 30);

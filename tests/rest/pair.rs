@@ -47,6 +47,12 @@ impl Sent {
         let body = [head.as_bytes(), content, b"\r\n--edge--\r\n"].concat();
         Self { content_type: Some("multipart/form-data; boundary=edge".into()), body, ..self }
     }
+
+    /// For the native API alone, so nothing in it is replaced.
+    pub fn into_request(self) -> Request {
+        let request = Request::new(self.method.parse().unwrap(), &format!("/{}", self.target));
+        Request { content_type: self.content_type, body: self.body.into(), ..request }
+    }
 }
 
 impl Pair {
@@ -101,15 +107,12 @@ impl Pair {
             model.as_bytes(),
         );
         let deployment = id(&self.send(upload).await);
-        self.assert_no_differences_in_deploying();
-        self.get(&format!("repository/process-definitions?deploymentId={deployment}")).await;
-        deployment
-    }
-
-    fn assert_no_differences_in_deploying(&self) {
+        // Nothing that follows a deployment that differs could agree.
         if self.differences.last().is_some_and(|last| last.starts_with("POST repository/deployments")) {
             self.assert_no_differences();
         }
+        self.get(&format!("repository/process-definitions?deploymentId={deployment}")).await;
+        deployment
     }
 
     /// Starts an instance, and gives its id.

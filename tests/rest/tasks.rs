@@ -180,9 +180,14 @@ async fn comments_and_attachments(pair: &mut Pair) {
     for round in ["open", "some deleted", "completed"] {
         match round {
             "some deleted" => {
-                drop([pair.delete(&rows[0]).await, pair.delete(&rows[2]).await, pair.delete(&rows[3]).await])
+                for row in [0, 2, 3] {
+                    pair.delete(&rows[row]).await;
+                }
             }
-            "completed" => drop([pair.post(&task, json!({"action": "complete"})).await, pair.delete(&rows[1]).await]),
+            "completed" => {
+                pair.post(&task, json!({"action": "complete"})).await;
+                pair.delete(&rows[1]).await;
+            }
             _ => {}
         }
         for path in [&comments, &on_instance, &attachments, &format!("{task}/events")].into_iter().chain(&rows) {

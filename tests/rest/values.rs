@@ -69,15 +69,15 @@ async fn dates(pair: &mut Pair) {
 /// The shared servers run in UTC at the history level `audit`.
 #[tokio::test]
 async fn in_berlin_with_full_history() {
-    let run = async |version| {
+    // In turn, since both shared servers are running too.
+    for version in Version::ALL {
         let flowable =
             Flowable::builder(version).zone("Europe/Berlin").property("flowable.history-level", "full").start().await;
         let profile = Profile { zone: Some("Europe/Berlin".into()), history: HistoryLevel::Full, ..Profile::default() };
         Pair::run_on(&flowable, profile.clone(), dates).await;
         Pair::run_on(&flowable, profile.clone(), tasks::forms).await;
         Pair::run_on(&flowable, profile, details).await;
-    };
-    tokio::join!(run(Version::V7), run(Version::V6));
+    }
 }
 
 async fn details(pair: &mut Pair) {
