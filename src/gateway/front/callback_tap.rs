@@ -1,6 +1,7 @@
 //! The callback tap: an HTTP proxy for the calls of Flowable's HTTP tasks, which shows each to the shadow.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -94,7 +95,9 @@ impl CallbackTap {
         if !self.allowed.reaches(&host) {
             return Err(format!("{host} is not allowed: add --allow-host {host}").into());
         }
-        let client = Upstream::new(&format!("http://{host}"), None)?;
-        Ok(self.clients.lock().entry(host.to_ascii_lowercase()).or_insert(client).clone())
+        Ok(match self.clients.lock().entry(host.to_ascii_lowercase()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(place) => place.insert(Upstream::new(&format!("http://{host}"), None)?).clone(),
+        })
     }
 }

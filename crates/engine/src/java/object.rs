@@ -10,6 +10,7 @@ use super::{Error, JSON_NODE, code};
 use crate::time::Timestamp;
 use crate::value::{BigInt, Decimal, Json, List, ListKind, Map, Order, Set, Uuid, Value};
 
+const TOO_MANY_DIGITS: Error = Error::Inexact("a number with more digits than the limit");
 const MISSHAPEN: Error = Error::Malformed("an object lacks what its class writes");
 
 /// An object as it stands in the stream, with the data of all its classes.
@@ -98,13 +99,14 @@ fn big_integer(object: Object) -> Result<Value, Error> {
         0 if magnitude.iter().all(|&byte| byte == 0) => Sign::NoSign,
         _ => return Err(MISSHAPEN),
     };
-    Ok(BigInt::from_bytes_be(sign, &magnitude).into())
+    let number = BigInt::from_bytes_be(sign, &magnitude);
+    if number.bits() > Decimal::MAX_BITS { Err(TOO_MANY_DIGITS) } else { Ok(number.into()) }
 }
 
 fn big_decimal(object: Object) -> Result<Value, Error> {
     let Value::BigInteger(unscaled) = object.member("intVal")? else { return Err(MISSHAPEN) };
     let decimal = Decimal::new(BigInt::clone(&unscaled), object.bits("scale")?);
-    decimal.map(Value::from).map_err(|_| Error::Inexact("a decimal with more digits than the limit"))
+    decimal.map(Value::from).map_err(|_| TOO_MANY_DIGITS)
 }
 
 fn time(object: Object) -> Result<Value, Error> {

@@ -2,7 +2,7 @@
 
 use super::{Error, read, write};
 use crate::time::TimeZone;
-use crate::value::{Json, Value};
+use crate::value::{BigInt, Json, Value};
 
 fn samples(expectation: &str) -> Vec<(Vec<u8>, &'static str)> {
     let lines =
@@ -46,6 +46,13 @@ fn what_cannot_be_exact_is_refused_by_name() {
         let error = read(&stream).unwrap_err().to_string();
         assert!(error.contains(cause), "{error:?} does not name {cause:?}");
     }
+}
+
+#[test]
+fn a_whole_number_is_read_up_to_the_limit_on_digits() {
+    let [within, beyond] = [99_999, 101_000].map(|zeros| Value::from(BigInt::from(10).pow(zeros)));
+    assert_eq!(read(&write(&within).unwrap()), Ok(within));
+    assert!(read(&write(&beyond).unwrap()).unwrap_err().to_string().contains("more digits than the limit"));
 }
 
 #[test]

@@ -48,7 +48,7 @@ impl Decimal {
     /// Bounds digits and scale, so that no operation on a number such as `1e999999999` can run away.
     pub const MAX_DIGITS: u32 = 100_000;
     /// A digit takes a little under 10/3 bits.
-    const MAX_BITS: u64 = Self::MAX_DIGITS as u64 * 10 / 3;
+    pub(crate) const MAX_BITS: u64 = Self::MAX_DIGITS as u64 * 10 / 3;
 
     /// `unscaled` × 10^-`scale`.
     pub fn new(unscaled: BigInt, scale: i64) -> Result<Self> {
