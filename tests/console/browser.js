@@ -50,8 +50,11 @@ export async function launch() {
 
 /** The text of each cell of each row. */
 export async function rows(within) {
-  const read = (rows) => rows.map((row) => [...row.cells].map((cell) => cell.innerText.replace(/\s+/g, " ").trim()));
-  return within.locator("tbody tr").evaluateAll(read);
+  // A refresh may replace the rows between finding and reading them, and a row that is gone has no layout.
+  const read = (rows) =>
+    rows.every((row) => row.isConnected) &&
+    rows.map((row) => [...row.cells].map((cell) => cell.innerText.replace(/\s+/g, " ").trim()));
+  return (await within.locator("tbody tr").evaluateAll(read)) || rows(within);
 }
 
 export function card(page, title) {
