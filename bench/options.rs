@@ -23,7 +23,7 @@ pub struct Options {
     /// Seconds that each measurement lasts
     #[arg(long, default_value = "30", value_parser = seconds)]
     pub seconds: Duration,
-    /// Seconds that the JVM runs the approval workload first. Each workload then warms up for a tenth of this
+    /// Seconds that the JVM runs the approval workload first. Flowable then warms up each workload for a tenth of this
     #[arg(long, default_value = "600", value_parser = seconds)]
     pub warm_up: Duration,
     /// Open tasks in the inbox workload, and in the small run of the queries
@@ -110,7 +110,7 @@ impl Options {
         Self { clients, ..self.clone() }
     }
 
-    /// The warm-up of one workload.
+    /// The warm-up of one workload on Flowable.
     pub fn rehearsal(&self) -> Duration {
         self.warm_up / 10
     }

@@ -68,8 +68,9 @@ pub async fn on_flowable(bench: &Bench, options: &Options, kind: Kind) -> Sample
     workload.measure(&peer.target, Extent::Time(bench.options.seconds)).await
 }
 
+/// Nothing here has to be compiled, so the rehearsal only fills the store.
 async fn warm_and_measure(bench: &Bench, workload: &Workload, native: &Native) -> Sample {
-    workload.measure(&native.target, Extent::Time(bench.options.rehearsal())).await;
+    workload.measure(&native.target, Extent::Time(bench.options.seconds)).await;
     workload.measure(&native.target, Extent::Time(bench.options.seconds)).await
 }
 

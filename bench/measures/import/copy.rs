@@ -9,8 +9,8 @@ use flowshift_runtime::{Owner, Runtime};
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-const BATCH: usize = 1024;
-const BATCHES_AT_ONCE: usize = 3;
+const BATCH: usize = 512;
+const BATCHES_AT_ONCE: usize = 6;
 
 /// `copied` hears the size of each batch.
 pub async fn copy_all(runtime: &Runtime, source: &Source, copied: impl Fn(usize)) -> Result<(), Error> {
