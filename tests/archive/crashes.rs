@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::task::Poll;
 
-use flowshift_harness::{Database, Process, eventually};
+use flowshift_harness::{Database, Process, eventually, setting};
 use futures_util::future::poll_fn;
 use futures_util::{StreamExt, stream};
 use serde_json::json;
@@ -57,7 +57,7 @@ async fn a_move_that_stops_at_any_point_loses_and_repeats_nothing() {
 /// `ARCHIVE_COUNT` is how many instances end in each of the rounds.
 #[tokio::test]
 async fn lists_are_exact_while_workers_move_trees_and_are_killed() {
-    let count = std::env::var("ARCHIVE_COUNT").map_or(100, |text| text.parse().unwrap());
+    let count = setting("ARCHIVE_COUNT", 100);
     let site = Site::start(None).await;
     let worker = || {
         let work = site.command("worker").args(["--archive-after", "0s"]);

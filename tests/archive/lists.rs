@@ -3,7 +3,7 @@
 use flowshift_engine::state::Party;
 use flowshift_engine::value::Value;
 use flowshift_engine::{Dialect, RowId};
-use flowshift_harness::Database;
+use flowshift_harness::{Database, setting};
 use flowshift_runtime::Runtime;
 use flowshift_runtime::query::{Candidacy, Cell, Column, Comparison, Condition, Found, List, Pattern, Query, Test};
 use flowshift_runtime::query::{VariableOperation, VariableScope, VariableTest};
@@ -45,7 +45,7 @@ async fn on_mariadb() {
 
 /// `ARCHIVE_SEED` picks other histories and queries.
 async fn lists_do_not_change_when_trees_move(archive: Option<String>, seed: u64) {
-    let offset = std::env::var("ARCHIVE_SEED").map_or(0, |text| text.parse::<u64>().unwrap() * 10);
+    let offset = setting("ARCHIVE_SEED", 0) * 10;
     let (site, mut rng) = (Site::start(archive).await, fastrand::Rng::with_seed(seed + offset));
     site.fill(&mut rng, 40).await;
     // Its bytes take several rows.

@@ -4,7 +4,7 @@ use fastrand::Rng;
 use flowshift_engine::Dialect;
 use flowshift_engine::definition::{self, Code, NothingBound};
 use flowshift_harness::models::{expense, leave, process};
-use flowshift_harness::{Client, Flowable, Version, unique};
+use flowshift_harness::{Client, Flowable, Version, setting, unique};
 
 use crate::{around, extended};
 
@@ -175,7 +175,7 @@ async fn a_file_in_another_encoding_deploys_but_is_blocked() {
 #[tokio::test]
 async fn randomly_damaged_samples_are_judged_as_flowable_judges_them() {
     let [(client, dialect), _] = servers().await;
-    let count = std::env::var("CHECK_MUTANTS").map_or(MUTANTS, |count| count.parse().unwrap());
+    let count = setting("CHECK_MUTANTS", MUTANTS);
     let mut rejected = 0;
     for seed in 0..count {
         let sample = [leave, expense][seed as usize % 2](&unique("mutant"));

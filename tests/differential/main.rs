@@ -76,5 +76,5 @@ fn setting(name: &str) -> Option<String> {
 }
 
 fn number(name: &str, default: u64) -> u64 {
-    setting(name).map_or(default, |text| text.parse().expect("expected a number"))
+    flowshift_harness::setting(&format!("DIFFERENTIAL_{name}"), default)
 }

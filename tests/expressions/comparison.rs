@@ -1,12 +1,11 @@
 //! Puts the same random cases to Flowable and to the engine, and shrinks those on which they differ.
 
 use std::collections::BTreeMap;
-use std::env;
 
 use fastrand::Rng;
 use flowshift_engine::Error;
 use flowshift_engine::value::{Json, Value};
-use flowshift_harness::Version;
+use flowshift_harness::{Version, setting};
 
 use crate::grammar::{Grammar, Phrase};
 use crate::oracle::{Oracle, Outcome};
@@ -43,10 +42,6 @@ pub fn question(kind: &str, source: &str) -> Json {
     Json::from_iter([("kind", kind.into()), ("source", source.into())])
 }
 
-fn setting(name: &str) -> Option<u64> {
-    env::var(name).ok().map(|text| text.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
-}
-
 impl Comparison {
     pub async fn run(&self) {
         for version in Version::ALL {
@@ -55,8 +50,7 @@ impl Comparison {
     }
 
     async fn run_on(&self, oracle: &Oracle) {
-        let (count, seed) =
-            (setting("TEST_CASES").map_or(self.quick_count, |count| count as usize), setting("TEST_SEED").unwrap_or(1));
+        let (count, seed) = (setting("TEST_CASES", self.quick_count as u64) as usize, setting("TEST_SEED", 1));
         let mut rng = Rng::with_seed(seed);
         let (mut tally, mut differences) = (Tally::default(), BTreeMap::new());
         while tally.values + tally.failures < count && differences.len() < MOST_SHOWN {

@@ -9,7 +9,7 @@ mod servers;
 
 use std::cell::Cell;
 
-use flowshift_harness::eventually;
+use flowshift_harness::{eventually, setting};
 use futures_util::future::join_all;
 
 use clients::Clients;
@@ -19,10 +19,6 @@ use servers::Servers;
 const FLOOR: f64 = 0.75;
 /// After any fault, at least this many must.
 const RECOVERY: u64 = 200;
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|error| panic!("{name}: {error}")))
-}
 
 #[tokio::test]
 async fn nothing_acknowledged_is_lost_and_nothing_happens_twice() {

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use flowshift_harness::{Answer, Gateway, Mock, PATIENCE, Process, Received, Redis, Scratch, eventually, flowshift};
+use flowshift_harness::{
+    Answer, Gateway, Mock, PATIENCE, Process, Received, Redis, Scratch, eventually, flowshift, setting,
+};
 use futures_util::{StreamExt, stream};
 use ring::hmac;
 use serde_json::{Value, json};
@@ -164,7 +166,6 @@ async fn a_slow_or_broken_host_stalls_no_other() {
 /// `FLOWS_COUNT=10000` is the long run, and `FLOWS_SEED` picks other failures and kills.
 #[tokio::test]
 async fn every_flow_ends_although_calls_fail_and_workers_are_killed() {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse::<u64>().unwrap());
     let (count, mut rng) = (setting("FLOWS_COUNT", 300), fastrand::Rng::with_seed(setting("FLOWS_SEED", 1)));
     let dice = parking_lot::Mutex::new(rng.fork());
     let delivered = Arc::new(parking_lot::Mutex::new(HashSet::new()));

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use flowshift_harness::models::{chain, process};
-use flowshift_harness::{Answer, Gateway, Invocation, Mock, Process, Scratch, Version, eventually, unique};
+use flowshift_harness::{Answer, Gateway, Invocation, Mock, Process, Scratch, Version, eventually, setting, unique};
 use futures_util::future::join_all;
 use serde_json::json;
 use tokio::time::sleep;
 
-use crate::stage::{Stage, report, setting, text};
+use crate::stage::{Stage, report, text};
 
 const CLIENTS: usize = 3;
 /// On Flowable before each run of the importer, so that it always has work.

@@ -140,8 +140,3 @@ pub fn reason(findings: &Value, id: &str) -> String {
 pub fn text(row: &Value, field: &str) -> String {
     row[field].as_str().unwrap_or_else(|| panic!("{row} has no {field}")).to_owned()
 }
-
-/// A setting for longer runs, such as `IMPORT_KILLS=50`.
-pub fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
-}

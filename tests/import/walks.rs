@@ -2,12 +2,12 @@
 //! the other never leaves Flowable. `IMPORT_WALKS` sets the pairs for each model, and `IMPORT_SEED` the first seed.
 
 use fastrand::Rng;
-use flowshift_harness::{Database, Flowable, Version};
+use flowshift_harness::{Database, Flowable, Version, setting};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::models;
-use crate::stage::{Stage, report, setting, text};
+use crate::stage::{Stage, report, text};
 use crate::view::View;
 
 /// More steps than any model needs to end.

@@ -7,7 +7,7 @@ use flowshift_flowable::Service;
 use flowshift_flowable::list::filters::{self, Filter, Rule};
 use flowshift_flowable::list::{List, sort_names};
 use flowshift_flowable::route::{ENDPOINTS, Resource};
-use flowshift_harness::encode;
+use flowshift_harness::{encode, setting};
 use flowshift_runtime::query::{Cell, Column, Found, Query};
 use serde_json::{Map, Value, json};
 
@@ -18,7 +18,6 @@ on_both_versions!(all_filters_and_sorts_agree);
 
 /// `REST_QUERIES` is the number of random queries for each list, and `REST_SEED` seeds them.
 async fn all_filters_and_sorts_agree(pair: &mut Pair) {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let mut rng = Rng::with_seed(setting("REST_SEED", 1));
     world::populate(pair).await;
     for endpoint in ENDPOINTS {

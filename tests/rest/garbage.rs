@@ -5,7 +5,7 @@ use flowshift_engine::Dialect;
 use flowshift_flowable::list::filters;
 use flowshift_flowable::route::{ENDPOINTS, Resource};
 use flowshift_flowable::{Api, Request, Service};
-use flowshift_harness::encode;
+use flowshift_harness::{encode, setting};
 use flowshift_runtime::registry::{Change, Profile};
 use flowshift_runtime::{Runtime, Surroundings};
 use serde_json::Value;
@@ -63,7 +63,7 @@ async fn send(api: &Api, service: Service, sent: Sent) -> Value {
 
 #[tokio::test]
 async fn no_request_panics_or_breaks_its_answer() {
-    let seed = std::env::var("REST_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = setting("REST_SEED", 1);
     let mut garbage = Garbage { rng: Rng::with_seed(seed), ids: Vec::new() };
     for dialect in [Dialect::V6, Dialect::V7, Dialect::V8] {
         let api = Api::new(Runtime::in_memory(Surroundings::default()));

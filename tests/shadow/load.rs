@@ -5,17 +5,13 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use flowshift_harness::{Flowable, Redis, Version};
+use flowshift_harness::{Flowable, Redis, Version, setting};
 use futures_util::future::join_all;
 
 use crate::support::{Report, gateway};
 use crate::workloads::Workload;
 
 const CLIENTS: usize = 32;
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
-}
 
 #[tokio::test]
 async fn mixed_flows_through_two_replicas_raise_no_false_alarm() {

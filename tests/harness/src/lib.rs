@@ -40,6 +40,11 @@ pub fn unique(prefix: &str) -> String {
     format!("{prefix}_{:012x}", fastrand::u64(..1 << 48))
 }
 
+/// A number from the environment, as for a longer run or another seed.
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}
+
 /// A path inside the checkout.
 pub fn repository(path: &str) -> std::path::PathBuf {
     let manifest = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
