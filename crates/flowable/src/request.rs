@@ -42,6 +42,18 @@ impl Request {
         Self { content_type: Some("application/json".to_owned()), body: body.into(), ..self }
     }
 
+    /// With a form of some fields and one file. The names are the caller's own, and are not escaped.
+    #[must_use]
+    pub fn with_upload(self, fields: &[(&str, &str)], (file_name, content): (&str, &[u8])) -> Self {
+        let boundary = format!("{:032x}", fastrand::u128(..));
+        let part = format!("--{boundary}\r\nContent-Disposition: form-data; name=");
+        let mut head: String =
+            fields.iter().map(|(name, value)| format!("{part}\"{name}\"\r\n\r\n{value}\r\n")).collect();
+        head += &format!("{part}\"file\"; filename=\"{file_name}\"\r\n\r\n");
+        let body = [head.as_bytes(), content, format!("\r\n--{boundary}--\r\n").as_bytes()].concat().into();
+        Self { content_type: Some(format!("multipart/form-data; boundary={boundary}")), body, ..self }
+    }
+
     /// With the values of its `Accept` headers. Spring minds no weights here, not even `q=0`.
     #[must_use]
     pub fn accepting<'h>(self, headers: impl IntoIterator<Item = &'h str>) -> Self {

@@ -38,16 +38,9 @@ impl Rest<'_> {
         self,
         (method, target): (Method, &str),
         fields: &[(&str, &str)],
-        (file_name, content): (&str, &[u8]),
+        file: (&str, &[u8]),
     ) -> Result<Json, UpstreamError> {
-        let boundary = format!("{:032x}", fastrand::u128(..));
-        let part = format!("--{boundary}\r\nContent-Disposition: form-data; name=");
-        let mut head: String =
-            fields.iter().map(|(name, value)| format!("{part}\"{name}\"\r\n\r\n{value}\r\n")).collect();
-        head += &format!("{part}\"file\"; filename=\"{file_name}\"\r\n\r\n");
-        let body = [head.as_bytes(), content, format!("\r\n--{boundary}--\r\n").as_bytes()].concat().into();
-        let content_type = Some(format!("multipart/form-data; boundary={boundary}"));
-        self.call(Request { content_type, body, ..Request::new(method, target) }).await
+        self.call(Request::new(method, target).with_upload(fields, file)).await
     }
 
     /// An empty answer is null.

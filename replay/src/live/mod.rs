@@ -141,19 +141,9 @@ async fn provide(source: &Source, upstream: &Upstream, runtime: &Runtime) -> Res
     if upstream.sync_latest(runtime, &source.key, &source.tenant).await?.is_some() {
         return Ok(None);
     }
-    let boundary = blake3::hash(&source.xml).to_hex();
-    let part = format!("--{boundary}\r\nContent-Disposition: form-data; name=");
-    let tenant = if source.tenant.is_empty() {
-        String::new()
-    } else {
-        format!("{part}\"tenantId\"\r\n\r\n{}\r\n", source.tenant)
-    };
-    let head = format!("{tenant}{part}\"file\"; filename=\"replay.bpmn20.xml\"\r\n\r\n");
-    let request = Request {
-        content_type: Some(format!("multipart/form-data; boundary={boundary}")),
-        body: [head.as_bytes(), &source.xml, format!("\r\n--{boundary}--\r\n").as_bytes()].concat().into(),
-        ..Request::new(Method::POST, "/repository/deployments")
-    };
+    let tenant = Some(("tenantId", &*source.tenant)).filter(|_| !source.tenant.is_empty());
+    let request = Request::new(Method::POST, "/repository/deployments")
+        .with_upload(tenant.as_slice(), ("replay.bpmn20.xml", &source.xml));
     upstream.call(&request).await?;
     upstream.sync_latest(runtime, &source.key, &source.tenant).await?;
     Ok(Some(format!("'{}' was missing on this Flowable, and has been deployed", source.key)))
