@@ -1,5 +1,7 @@
 //! Values in a callback's JSON: `{"type": "bigDecimal", "value": "100.00"}`.
 
+use std::str::FromStr;
+
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use flowshift_engine::time::Timestamp;
@@ -61,7 +63,7 @@ fn read_as(kind: &str, content: &Json) -> Result<Value, String> {
     let text = content.as_str();
     // A number may come as a string too, which is how JavaScript keeps the digits of a long or a decimal.
     let digits = content.as_number().map(|number| number.as_str()).or(text);
-    let instant = || text?.parse::<jiff::Timestamp>().ok().map(Timestamp::from);
+    let instant = || time::<jiff::Timestamp>(text).map(Timestamp::from);
     let bytes = || BASE64_STANDARD.decode(text?).ok().map(Into::into);
     let value = match (kind, content) {
         ("json", _) => Some(Value::Json(content.clone())),
@@ -79,16 +81,22 @@ fn read_as(kind: &str, content: &Json) -> Result<Value, String> {
         ("bigInteger", _) => digits.and_then(whole_number).map(Value::from),
         ("date", _) => instant().map(Value::Date),
         ("instant", _) => instant().map(Value::Instant),
-        ("localDate", _) => text.and_then(|text| text.parse::<Date>().ok()).map(|date| Value::LocalDate(date.into())),
-        ("localDateTime", _) => {
-            text.and_then(|text| text.parse::<DateTime>().ok()).map(|wall| Value::LocalDateTime(wall.into()))
-        }
+        ("localDate", _) => time::<Date>(text).map(|date| Value::LocalDate(date.into())),
+        ("localDateTime", _) => time::<DateTime>(text).map(|wall| Value::LocalDateTime(wall.into())),
         ("uuid", _) => text.and_then(Uuid::parse).map(Value::Uuid),
         ("binary", _) => bytes().map(Value::Bytes),
         ("serializable", _) => bytes().map(Value::Opaque),
         _ => return Err(format!("'{kind}' is not a type")),
     };
     value.or(content.is_null().then_some(Value::Null)).ok_or_else(|| format!("the value is not a valid {kind}"))
+}
+
+/// Java writes a negative year with four digits, where ISO 8601 has six.
+fn time<T: FromStr>(text: Option<&str>) -> Option<T> {
+    match text?.strip_prefix('-').and_then(|rest| rest.split_once('-')) {
+        Some((year, rest)) => format!("-{year:0>6}-{rest}").parse().ok(),
+        None => text?.parse().ok(),
+    }
 }
 
 fn whole_number(digits: &str) -> Option<BigInt> {
@@ -105,4 +113,21 @@ fn read_entries(content: &Json) -> Result<Vec<(Value, Value)>, String> {
         _ => Err("each entry of a map must be [key, value]".to_owned()),
     };
     content.as_array().unwrap_or_default().iter().map(pair).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_negative_year_is_read_as_java_writes_it_and_as_it_is_sent() {
+        let times =
+            [("localDate", ""), ("localDateTime", "T19:22:19.432"), ("instant", "T19:22:19Z"), ("date", "T19:22:19Z")];
+        for (kind, time) in times {
+            let [java, iso] =
+                ["-7396", "-007396"].map(|year| read_as(kind, &format!("{year}-07-03{time}").as_str().into()));
+            assert_eq!(java, iso);
+            assert_eq!(read(&write(&java.unwrap())), iso);
+        }
+    }
 }
