@@ -74,12 +74,10 @@ fn script(input: &[u8]) {
 
 fn json(input: &[u8]) {
     let Ok(json) = Json::parse(input) else { return };
-    serde_json::from_str::<serde_json::Value>(&json.to_string())
-        .inspect_err(|error| {
-            let is_serdes_limit = ["out of range", "recursion"].iter().any(|limit| error.to_string().contains(limit));
-            assert!(is_serdes_limit, "{json} is not JSON: {error}");
-        })
-        .ok();
+    // Only the syntax is asked of serde_json, whose tree has limits and reserved keys.
+    if let Err(error) = serde_json::from_str::<&serde_json::value::RawValue>(&json.to_string()) {
+        panic!("{json} is not JSON: {error}");
+    }
     assert_eq!(Json::parse(json.to_string().as_bytes()).map(|again| again.to_string()), Ok(json.to_string()));
     json.normalized().to_string();
     for fractions in [Fractions::Double, Fractions::Decimal] {

@@ -22,7 +22,8 @@ pub fn times() -> Vec<Vec<u8>> {
 }
 
 pub fn json() -> Vec<Vec<u8>> {
-    vec![FLOW.into(), r#"[-0.0, 1e400, 9223372036854775808, 1.5E-2147483647, "\ud83d\ude00\n", {"a":1,"a":[]}]"#.into()]
+    let edges = r#"[-0.0, 1e400, 9223372036854775808, 1.5E-2147483647, "\ud83d\ude00\n", {"a":1,"a":[]}]"#;
+    vec![FLOW.into(), edges.into(), r#"{"$serde_json::private::RawValue":[]}"#.into()]
 }
 
 pub fn flows() -> Vec<Vec<u8>> {
