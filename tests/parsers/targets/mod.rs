@@ -75,7 +75,7 @@ fn script(input: &[u8]) {
 fn json(input: &[u8]) {
     let Ok(json) = Json::parse(input) else { return };
     // Only the syntax is asked of serde_json, whose tree has limits and reserved keys.
-    if let Err(error) = serde_json::from_str::<&serde_json::value::RawValue>(&json.to_string()) {
+    if let Err(error) = serde_json::from_str::<serde::de::IgnoredAny>(&json.to_string()) {
         panic!("{json} is not JSON: {error}");
     }
     assert_eq!(Json::parse(json.to_string().as_bytes()).map(|again| again.to_string()), Ok(json.to_string()));
