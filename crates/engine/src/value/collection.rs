@@ -5,6 +5,7 @@ use std::{collections::HashMap, ops::Deref, sync::Arc};
 use serde::{Deserialize, Serialize};
 
 use super::Value;
+use super::equality::Alike;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct List {
@@ -119,20 +120,16 @@ fn bucket(key: &Value, buckets: usize) -> usize {
 }
 
 fn merge_repeats<T>(items: &mut Vec<T>, key: impl Fn(&T) -> &Value, merge: impl Fn(&mut T, T)) {
-    let mut places: HashMap<Result<Arc<str>, Option<i32>>, Vec<usize>> = HashMap::new();
-    for item in std::mem::replace(items, Vec::with_capacity(items.len())) {
-        // Text stands for itself, because strings with one Java hash are easy to make in bulk.
-        let class = match key(&item) {
-            Value::String(text) => Ok(text.clone()),
-            other => Err(other.java_hash()),
-        };
-        let alike = places.entry(class).or_default();
-        match alike.iter().find(|&&place| key(&items[place]).java_equals(key(&item))) {
-            Some(&place) => merge(&mut items[place], item),
-            None => {
-                alike.push(items.len());
-                items.push(item);
-            }
+    let mut firsts = HashMap::with_capacity(items.len());
+    let place = |item| {
+        let next = firsts.len();
+        *firsts.entry(Alike(key(item))).or_insert(next)
+    };
+    let places: Vec<usize> = items.iter().map(place).collect();
+    for (item, place) in std::mem::replace(items, Vec::with_capacity(items.len())).into_iter().zip(places) {
+        match items.get_mut(place) {
+            Some(first) => merge(first, item),
+            None => items.push(item),
         }
     }
 }

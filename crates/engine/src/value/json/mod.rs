@@ -115,7 +115,8 @@ impl Json {
             (Self::Number(a), Self::Number(b)) => a.to_value() == b.to_value(),
             (Self::Array(a), Self::Array(b)) => a.len() == b.len() && a.iter().zip(&**b).all(|(a, b)| a.java_equals(b)),
             (Self::Object(a), Self::Object(b)) => {
-                a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| a.java_equals(b)))
+                let members: HashMap<_, _> = b.iter().map(|(key, member)| (key, member)).collect();
+                a.len() == b.len() && a.iter().all(|(key, a)| members.get(key).is_some_and(|b| a.java_equals(b)))
             }
             _ => self == other,
         }
