@@ -3,6 +3,7 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
+use std::sync::OnceLock;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -22,7 +23,8 @@ pub trait Row: Clone + Debug + PartialEq + Serialize + DeserializeOwned {
 pub struct Table<R: Row> {
     /// Boxed, since a node has room for eleven rows and most tables hold one or two.
     rows: BTreeMap<Serial, Box<R>>,
-    index: BTreeSet<(R::Key, Serial)>,
+    /// Made by the first look-up, since most tables are loaded and dropped without one.
+    index: OnceLock<BTreeSet<(R::Key, Serial)>>,
     /// Each touched row as it was at the last commit.
     undo: BTreeMap<Serial, Option<Box<R>>>,
 }
@@ -37,7 +39,7 @@ pub struct Change<'a, R> {
 
 impl<R: Row> Default for Table<R> {
     fn default() -> Self {
-        Self { rows: BTreeMap::new(), index: BTreeSet::new(), undo: BTreeMap::new() }
+        Self { rows: BTreeMap::new(), index: OnceLock::new(), undo: BTreeMap::new() }
     }
 }
 
@@ -67,7 +69,7 @@ impl<R: Row> Table<R> {
     /// The rows that have a key, oldest first.
     pub fn find(&self, key: R::Key) -> impl DoubleEndedIterator<Item = (Serial, &R)> {
         let range = (key.clone(), Serial(0))..=(key, Serial(u32::MAX));
-        self.index.range(range).map(|(_, serial)| (*serial, &*self.rows[serial]))
+        self.index().range(range).map(|(_, serial)| (*serial, &*self.rows[serial]))
     }
 
     pub fn insert(&mut self, serial: Serial, row: R) {
@@ -79,11 +81,10 @@ impl<R: Row> Table<R> {
     pub fn update<T>(&mut self, serial: Serial, change: impl FnOnce(&mut R) -> T) -> Option<T> {
         let row = self.rows.get_mut(&serial)?;
         self.undo.entry(serial).or_insert_with(|| Some(row.clone()));
-        for key in row.keys() {
-            self.index.remove(&(key, serial));
-        }
+        let Some(index) = self.index.get_mut() else { return Some(change(row)) };
+        entries(serial, &**row).for_each(|entry| _ = index.remove(&entry));
         let result = change(row);
-        self.index.extend(row.keys().into_iter().map(|key| (key, serial)));
+        index.extend(entries(serial, &**row));
         Some(result)
     }
 
@@ -117,17 +118,25 @@ impl<R: Row> Table<R> {
         }
     }
 
-    fn put(&mut self, serial: Serial, row: Option<Box<R>>) -> Option<Box<R>> {
-        let old = self.rows.remove(&serial);
-        for key in old.as_deref().into_iter().flat_map(Row::keys) {
-            self.index.remove(&(key, serial));
-        }
-        if let Some(row) = row {
-            self.index.extend(row.keys().into_iter().map(|key| (key, serial)));
-            self.rows.insert(serial, row);
-        }
-        old
+    fn index(&self) -> &BTreeSet<(R::Key, Serial)> {
+        self.index.get_or_init(|| self.iter().flat_map(|(serial, row)| entries(serial, row)).collect())
     }
+
+    fn put(&mut self, serial: Serial, row: Option<Box<R>>) -> Option<Box<R>> {
+        if let Some(index) = self.index.get_mut() {
+            let old = self.rows.get(&serial).into_iter().flat_map(|old| entries(serial, &**old));
+            old.for_each(|entry| _ = index.remove(&entry));
+            index.extend(row.iter().flat_map(|row| entries(serial, &**row)));
+        }
+        match row {
+            Some(row) => self.rows.insert(serial, row),
+            None => self.rows.remove(&serial),
+        }
+    }
+}
+
+fn entries<R: Row>(serial: Serial, row: &R) -> impl Iterator<Item = (R::Key, Serial)> {
+    row.keys().into_iter().map(move |key| (key, serial))
 }
 
 #[cfg(test)]
@@ -156,14 +165,14 @@ mod tests {
             let before = table.clone();
             scramble(&mut table, &mut rng);
 
-            let mut replica = before.clone();
+            let mut replica = Table { index: OnceLock::new(), ..before.clone() };
             for change in table.changes() {
                 replica.put(change.serial, change.after.cloned().map(Box::new));
             }
-            assert_eq!((&replica.rows, &replica.index), (&table.rows, &table.index));
+            assert_eq!((&replica.rows, replica.index()), (&table.rows, table.index()));
 
             table.roll_back();
-            assert_eq!((&table.rows, &table.index), (&before.rows, &before.index));
+            assert_eq!((&table.rows, table.index()), (&before.rows, before.index()));
         }
     }
 }
