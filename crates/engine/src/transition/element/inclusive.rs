@@ -1,6 +1,6 @@
 //! The inclusive join fires when no sibling of its tokens can still reach it (`InclusiveGatewayActivityBehavior`).
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 
 use crate::Serial;
@@ -11,14 +11,17 @@ use crate::transition::removal::Cause;
 use crate::transition::token::Token;
 use crate::transition::{Result, Transition, serials};
 
+/// Whether a join of an instance waits for a job. Finding out takes a look at every execution.
+type AwaitedJobs = BTreeMap<(Serial, NodeIndex), bool>;
+
 impl Transition<'_> {
     pub fn arrive_inclusive(&mut self, token: &Token) -> Result {
         self.set_active(token.execution, false)?;
         self.close_activity(token.execution, None)?;
-        self.join_inclusive(token)
+        self.join_inclusive(token, &mut AwaitedJobs::new())
     }
 
-    fn join_inclusive(&mut self, token: &Token) -> Result {
+    fn join_inclusive(&mut self, token: &Token, jobs: &mut AwaitedJobs) -> Result {
         let parent = self.parent(token.execution)?;
         let upstream = upstream_of(&token.model, token.index);
         let is_awaited =
@@ -27,7 +30,7 @@ impl Transition<'_> {
                 Some(Element::Flow(flow)) => upstream.contains(&token.model[flow].target),
                 None => false,
             });
-        if !is_awaited && !self.awaits_a_job(token)? {
+        if !is_awaited && !self.awaits_a_job(token, jobs)? {
             let others =
                 self.children(parent).filter(|&(other, row)| other != token.execution && row.waits_at(&token.id));
             for other in serials(others) {
@@ -39,11 +42,12 @@ impl Transition<'_> {
     }
 
     /// An asynchronous join waits for every token whose job has yet to enter it, even in another run of its scope.
-    fn awaits_a_job(&self, token: &Token) -> Result<bool> {
+    fn awaits_a_job(&self, token: &Token, known: &mut AwaitedJobs) -> Result<bool> {
         let instance = self.execution(token.execution)?.instance;
         let is_arriving =
             |row: &Execution| row.active && row.instance == instance && row.element.as_ref() == Some(&token.id);
-        Ok(token.activity.asynchronous && self.tree.executions.iter().any(|(_, row)| is_arriving(row)))
+        let look = || self.tree.executions.iter().any(|(_, row)| is_arriving(row));
+        Ok(token.activity.asynchronous && *known.entry((instance, token.index)).or_insert_with(look))
     }
 
     /// Looks again at the waiting joins, once, as `ExecuteInactiveBehaviorsOperation` does. A synchronous join inside
@@ -65,9 +69,10 @@ impl Transition<'_> {
         for instance in instances {
             waiting.extend(self.waiting_on_other_scopes(instance)?);
         }
+        let mut jobs = AwaitedJobs::new();
         for execution in waiting {
             if self.is_live(execution) {
-                self.join_inclusive(&self.token(execution)?)?;
+                self.join_inclusive(&self.token(execution)?, &mut jobs)?;
             }
         }
         Ok(())
