@@ -2,9 +2,11 @@
 
 use flowshift_engine::command::{Start, Variables};
 use flowshift_engine::state::{Broadcast, SubscriptionKind};
-use flowshift_engine::{Command, Error as EngineError, Name, TreeId};
+use flowshift_engine::time::Timestamp;
+use flowshift_engine::{Command, Error as EngineError, Name, RowId, TreeId};
 use futures_util::{StreamExt, stream};
 
+use crate::directory::stable_hash;
 use crate::index::{Selection, Term};
 use crate::{Error, Runtime};
 
@@ -29,7 +31,7 @@ impl Runtime {
     /// Delivers a signal to the trees that wait for it, and starts the definitions that it starts.
     pub async fn broadcast(&self, signal: &Signal, user: Option<&Name>) -> Result<(), Error> {
         let delivered = self.deliver(signal, None, user).await;
-        match self.start_by_signal(signal, user).await {
+        match self.start_by_signal(signal, None, user).await {
             // Flowable starts these in jobs, whose failures the sender never sees.
             Err(Error::Engine(error)) if signal.asynchronous => {
                 tracing::warn!(signal = &*signal.name, %error, "an instance failed to start on a signal");
@@ -64,23 +66,39 @@ impl Runtime {
         failure.map_or(Ok(()), Err)
     }
 
-    /// A definition that fails to start does not keep the others from it.
-    pub(crate) async fn start_by_signal(&self, signal: &Signal, user: Option<&Name>) -> Result<(), Error> {
+    /// A definition that fails to start does not keep the others from it. A signal from an outbox may be delivered
+    /// again, so its row and time decide the ids of the instances, and none starts twice.
+    pub(crate) async fn start_by_signal(
+        &self,
+        signal: &Signal,
+        thrown: Option<(RowId, Timestamp)>,
+        user: Option<&Name>,
+    ) -> Result<(), Error> {
         let registry = self.registry();
-        let starts: Vec<Start> = (registry.started_by(SubscriptionKind::Signal, &signal.name, &signal.tenant))
-            .map(|(definition, event)| Start {
+        let starts: Vec<_> = registry.started_by(SubscriptionKind::Signal, &signal.name, &signal.tenant).collect();
+        let mut result = Ok(());
+        for (definition, event) in starts {
+            let start = Start {
                 definition: definition.id.clone(),
                 event: Some(event.element.clone()),
                 tenant: definition.tenant.clone(),
                 variables: signal.variables.clone(),
                 ..Start::default()
-            })
-            .collect();
-        let mut result = Ok(());
-        for start in starts {
-            match self.start(start, user).await {
+            };
+            let started = match thrown {
+                Some((row, at)) => {
+                    let hash = stable_hash(&format!("{row}/{}/{}", definition.key, event.element));
+                    let tree = TreeId::new(at.millis(), self.tenant_number(&start.tenant).await?, hash);
+                    if self.read(tree).await?.exists() {
+                        continue;
+                    }
+                    self.create_once(tree, Command::Start(start), user).await.map(drop)
+                }
+                None => self.start(start, user).await.map(drop),
+            };
+            match started {
                 Err(refusal @ Error::Engine(_)) => result = result.and(Err(refusal)),
-                started => drop(started?),
+                started => started?,
             }
         }
         result

@@ -48,7 +48,7 @@ impl Runtime {
             match self.due_trees(&busy).await {
                 Ok(due) => {
                     busy.extend(due.iter().map(|rows| rows[0].tree));
-                    running.extend(due.into_iter().map(|rows| tokio::spawn(self.clone().run_rows(rows))));
+                    running.extend(due.into_iter().map(|rows| self.run_apart(rows)));
                 }
                 Err(error) => tracing::debug!(%error, "cannot look for due jobs"),
             }
@@ -56,8 +56,8 @@ impl Runtime {
             let mut poll = std::pin::pin!(sleep(POLL));
             loop {
                 tokio::select! {
-                    Some(done) = running.next() => {
-                        _ = done.map(|tree| busy.remove(&tree));
+                    Some(tree) = running.next() => {
+                        busy.remove(&tree);
                         if running.len() == TREES_AT_ONCE / 2 || running.is_empty() {
                             break;
                         }
@@ -108,7 +108,18 @@ impl Runtime {
         Ok(trees)
     }
 
-    async fn run_rows(self, rows: Vec<RowId>) -> TreeId {
+    /// Runs the rows of one tree in a task of their own, and gives the tree back even if that panics.
+    fn run_apart(&self, rows: Vec<RowId>) -> impl Future<Output = TreeId> + use<> {
+        let (tree, task) = (rows[0].tree, tokio::spawn(self.clone().run_rows(rows)));
+        async move {
+            if task.await.is_err() {
+                sleep(SETBACK).await;
+            }
+            tree
+        }
+    }
+
+    async fn run_rows(self, rows: Vec<RowId>) {
         for row in &rows {
             if let Err(error) = self.run_row(*row).await {
                 if error != Error::Busy {
@@ -118,7 +129,6 @@ impl Runtime {
                 break;
             }
         }
-        rows[0].tree
     }
 
     /// Succeeds once the row is no longer due as it was: run, counted as failed, or taken by someone else.
@@ -163,7 +173,7 @@ impl Runtime {
             result => result,
         };
         forgive_receivers(self.deliver(signal, Some(row.tree), user).await)?;
-        forgive_receivers(self.start_by_signal(signal, user).await)?;
+        forgive_receivers(self.start_by_signal(signal, Some((row, thrown.thrown)), user).await)?;
         self.execute(row.tree, Command::Delivered(row.serial), None).await.map(drop)
     }
 }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use flowshift_harness::eventually;
+use flowshift_engine::TreeId;
 use flowshift_harness::models::chain;
+use flowshift_harness::{Redis, eventually};
 use flowshift_runtime::Error;
 use flowshift_runtime::index::{Selection, Term};
-use flowshift_runtime::store::{Commit, Place, Shard, Space, Store};
+use flowshift_runtime::store::{Commit, Durability, Place, RedisStore, Shard, Space, Store};
 use tokio_util::sync::CancellationToken;
 
 use crate::fixture::{HOUR, Replicas, payment};
@@ -91,8 +92,13 @@ fn started_by_signal(after: &str) -> String {
     format!(r#"<startEvent id="start">{SIGNAL}</startEvent>{after}{}"#, chain(&["start", "after"]))
 }
 
-async fn throw(replicas: &Replicas) {
-    replicas.start(&replicas.deploy("thrower", &passing("intermediateThrowEvent", WAITS)).await).await;
+async fn throw(replicas: &Replicas) -> TreeId {
+    replicas.start(&replicas.deploy("thrower", &passing("intermediateThrowEvent", WAITS)).await).await
+}
+
+fn place(store: &dyn Store, tree: TreeId) -> Place {
+    let shard = Shard { tenant: "".into(), partition: (tree.random % u32::from(store.partitions())) as u16 };
+    Place { shard, space: Space::Live, tree }
 }
 
 async fn a_thrown_signal_reaches_other_trees(store: Arc<dyn Store>) {
@@ -125,8 +131,7 @@ async fn a_signal_that_misses_a_tree_stays_in_the_outbox_and_starts_nothing_yet(
     replicas.start(&catcher).await;
     replicas.world.advance(1);
     let tree = replicas.start(&catcher).await;
-    let shard = Shard { tenant: "".into(), partition: (tree.random % u32::from(store.partitions())) as u16 };
-    let idle = Commit::of_indexes(Place { shard, space: Space::Live, tree }, 1, Vec::new(), Vec::new());
+    let idle = Commit::of_indexes(place(&*store, tree), 1, Vec::new(), Vec::new());
     let without_its_head = Commit { put: vec![("H".into(), Vec::new())], ..idle };
     assert_eq!(store.commit(&without_its_head).await, Ok(true));
 
@@ -135,4 +140,28 @@ async fn a_signal_that_misses_a_tree_stays_in_the_outbox_and_starts_nothing_yet(
     assert!(matches!(runtime.run_due().await, Err(Error::Store(_))));
     assert_eq!(runtime.count(&Selection::of(Term::Due)).await, Ok(1));
     assert_eq!(runtime.count(&Selection::of(Term::Definition(started))).await, Ok(0));
+}
+
+#[tokio::test]
+async fn a_signal_that_is_delivered_again_starts_and_pays_once() {
+    let redis = Redis::start().await;
+    let store = Arc::new(RedisStore::open(&redis.url(), Durability::Strict, None).await.unwrap());
+    let replicas = Replicas::on(store.clone()).await;
+    replicas.deploy("paying", &started_by_signal(&payment("after"))).await;
+    let thrower = throw(&replicas).await;
+    let place = place(&*store, thrower);
+    let mut undelivered = store.rows(&place).await.unwrap();
+    undelivered.retain(|(field, _)| field != b"H");
+    replicas.both[1].run_due().await.unwrap();
+
+    // As if the worker had died before it noted the delivery, and its claim had lapsed.
+    let undo = Commit { put: undelivered, ..Commit::of_indexes(place, 2, Vec::new(), Vec::new()) };
+    assert_eq!(store.commit(&undo).await, Ok(true));
+    assert_eq!(redis.cli(&["DEL", &redis.cli(&["KEYS", "*:claim:signal:*"]).await]).await, "1");
+    let successor = &replicas.both[0];
+    successor.flush_outbox(thrower).await.unwrap();
+
+    assert_eq!(successor.read(thrower).await.unwrap().revision, 3);
+    assert_eq!(successor.count(&Selection::of(Term::FinishedInstances)).await, Ok(1));
+    assert_eq!(replicas.world.calls.lock().len(), 1);
 }
