@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Serial, Tree, TreeId};
-use futures_util::future::join_all;
+use futures_util::future::{join_all, try_join_all};
 
 use crate::codec::{self, Head};
 use crate::directory::stable_hash;
@@ -16,7 +16,7 @@ use crate::store::{Commit, FrozenCopy, Member, Place, Shard, Space, StoreError, 
 use crate::{Error, Owner, Runtime, Snapshot, pack};
 
 /// Keeps a script to a few milliseconds, during which Redis serves nobody else.
-const TREES_A_WRITE: usize = 64;
+const TREES_A_WRITE: usize = 96;
 
 /// A change of owner, with what goes with it.
 pub struct Handover {
@@ -110,19 +110,27 @@ impl Runtime {
 
     /// If one tree has moved on, each is tried alone.
     async fn transfer(&self, transfers: &[Transfer]) -> Result<Vec<Written>, Error> {
-        let are_stored = self.store().commit_all(transfers).await?;
-        let outcomes = transfers.iter().map(async |transfer| {
-            if !are_stored && !self.store().commit_all(std::slice::from_ref(transfer)).await? {
-                return Ok(Written::Refused);
-            }
+        let store = self.store();
+        let are_stored = match store.commit_all(transfers).await? {
+            true => vec![true; transfers.len()],
+            false => try_join_all(transfers.chunks(1).map(|alone| store.commit_all(alone))).await?,
+        };
+        let places: Vec<_> = transfers.iter().map(|transfer| &transfer.commit.place).collect();
+        let mut outcomes = Vec::new();
+        for ((transfer, is_stored), rows) in transfers.iter().zip(are_stored).zip(store.rows_of_each(&places).await?) {
             let Commit { place, put, expected_revision, .. } = &transfer.commit;
-            let stored = self.store().rows(place).await?;
-            // Clients may have changed it already.
-            let is_intact = put.iter().all(|field| stored.contains(field))
-                || self.store().revision(place).await? > expected_revision + 1;
-            Ok(if is_intact { Written::Intact } else { Written::Altered })
-        });
-        join_all(outcomes).await.into_iter().collect()
+            outcomes.push(if !is_stored {
+                Written::Refused
+            } else if put.iter().all(|field| rows.contains(field))
+                || store.revision(place).await? > expected_revision + 1
+            {
+                // Clients may have changed it already.
+                Written::Intact
+            } else {
+                Written::Altered
+            });
+        }
+        Ok(outcomes)
     }
 
     async fn prepare(&self, from: &Snapshot, to: Handover) -> Result<(Transfer, Snapshot), Error> {

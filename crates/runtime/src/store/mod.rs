@@ -7,7 +7,7 @@ use std::ops::Bound;
 use std::time::Duration;
 
 use flowshift_engine::{Name, TreeId};
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, try_join_all};
 
 pub use self::memory::MemoryStore;
 pub use self::redis::{BackupError, Durability, MOST_PARTITIONS, Piece, RedisStore};
@@ -49,6 +49,11 @@ pub trait Store: Send + Sync {
 
     /// All rows of a tree, as of one commit.
     fn rows<'a>(&'a self, place: &'a Place) -> Stored<'a, Vec<Field>>;
+
+    /// The same for each of many trees.
+    fn rows_of_each<'a>(&'a self, places: &'a [&'a Place]) -> Stored<'a, Vec<Vec<Field>>> {
+        Box::pin(try_join_all(places.iter().map(|place| self.rows(place))))
+    }
 
     /// The entries of a tree's first `revision` commits.
     fn journal<'a>(&'a self, place: &'a Place, revision: u64) -> Stored<'a, Vec<Vec<u8>>>;

@@ -96,7 +96,9 @@ impl Link {
     pub fn book(&self, command: &Cmd) -> Booking<'_> {
         let bytes = command.args_iter().map(|word| if let Arg::Simple(word) = word { word.len() } else { 0 }).sum();
         let turns = |lane: &&Lane| lane.unanswered_bytes.load(Relaxed) / BYTES_A_LANE;
-        let lane = self.lanes.iter().min_by_key(turns).expect("there are lanes");
+        // A write that takes Redis several turns to read would keep the reads behind it waiting.
+        let lanes = &self.lanes[usize::from(bytes > BYTES_A_LANE)..];
+        let lane = lanes.iter().min_by_key(turns).expect("there are lanes");
         lane.unanswered_bytes.fetch_add(bytes, Relaxed);
         Booking { lane, bytes }
     }

@@ -121,6 +121,14 @@ impl Store for RedisStore {
         Box::pin(async { self.servers.read(cmd("HGETALL").arg(keys::rows(place))).await })
     }
 
+    fn rows_of_each<'a>(&'a self, places: &'a [&'a Place]) -> Stored<'a, Vec<Vec<Field>>> {
+        Box::pin(async move {
+            let mut commands = pipe();
+            places.iter().for_each(|place| _ = commands.hgetall(keys::rows(place)));
+            self.servers.read_all(&commands).await
+        })
+    }
+
     fn journal<'a>(&'a self, place: &'a Place, revision: u64) -> Stored<'a, Vec<Vec<u8>>> {
         Box::pin(async move {
             let Some(last) = revision.checked_sub(1) else { return Ok(Vec::new()) };
