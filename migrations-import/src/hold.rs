@@ -150,7 +150,7 @@ impl<'a> Hold<'a> {
         if self.regain().await? {
             for instance in std::mem::take(&mut self.note.fenced) {
                 if let Switch::Failed(answer) = self.engines.activate(&instance).await? {
-                    tracing::error!(instance, answer, "Flowable did not activate an instance after an import gave up");
+                    tracing::error!(%instance, answer, "Flowable did not activate an instance after an import gave up");
                 }
             }
             self.finish(Owner::Flowable, Rewrite::Keep).await?;
@@ -166,7 +166,7 @@ impl<'a> Hold<'a> {
             if matches!(&current.owner, Owner::Returned { ids } if ids.iter().any(|(_, new)| **new == landing)) {
                 return Ok(());
             }
-            self.engines.delete(&Root::Instance(landing), true).await?;
+            self.engines.delete(&Root::Instance(landing.into()), true).await?;
         }
         if is_held {
             self.finish(Owner::Native, Rewrite::Keep).await?;

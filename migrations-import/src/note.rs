@@ -1,5 +1,6 @@
 //! What is kept beside a tree's owner, so that anyone can finish or undo a move.
 
+use flowshift_engine::Name;
 use flowshift_runtime::Snapshot;
 use flowshift_runtime::store::StoreError;
 use serde::{Deserialize, Serialize};
@@ -11,7 +12,7 @@ pub struct Note {
     /// The original on Flowable. A tree that was born natively has none, nor has one that was finalized.
     pub original: Option<Root>,
     /// The instances that the import suspended, and that were not suspended before.
-    pub fenced: Vec<String>,
+    pub fenced: Vec<Name>,
     /// The tree's revision when it became native. While it still has it, the original is as good as the copy.
     pub imported_at: u64,
     /// The instance that a rollback is building on Flowable.

@@ -1,6 +1,6 @@
 //! Why a call tree stays where it is.
 
-use flowshift_engine::java;
+use flowshift_engine::{Name, java};
 
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 pub enum Obstacle {
@@ -11,7 +11,7 @@ pub enum Obstacle {
     #[error("it was called by the instance {0}, and moves only with it")]
     Called(String),
     #[error("it belongs to a {0} scope, which only Flowable runs")]
-    Foreign(String),
+    Foreign(Name),
     #[error("the variable '{name}' cannot be carried exactly: {problem}")]
     Variable { name: String, problem: ValueProblem },
     #[error("it has {0}, which the native engine does not run")]

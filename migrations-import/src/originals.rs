@@ -5,7 +5,7 @@ use std::sync::Arc;
 use flowshift_engine::definition::{NodeKind, TaskEvent};
 use flowshift_engine::state::Past;
 use flowshift_engine::time::TimeZone;
-use flowshift_engine::{Serial, Tree};
+use flowshift_engine::{Name, Serial, Tree};
 use flowshift_runtime::handover::{Freeze, Handover, Rewrite};
 use flowshift_runtime::index::{Selection, Term};
 use flowshift_runtime::{Owner, Runtime, Snapshot};
@@ -115,7 +115,7 @@ struct Original {
 impl Original {
     /// How it was changed, and the listeners that deleting it runs. No execution listener is among them.
     async fn objections(&self, runtime: &Runtime, zone: &TimeZone) -> Result<(Option<Finding>, Vec<Finding>), Error> {
-        let was_deleted = |reason: &Option<String>| reason.as_deref() == Some(DELETE_REASON);
+        let was_deleted = |reason: &Option<Name>| reason.as_deref() == Some(DELETE_REASON);
         // What a finalization that was cut short leaves behind.
         if !self.rows.is_running()
             && (!self.rows.is_finished() || self.rows.past_instances.iter().any(|row| was_deleted(&row.delete_reason)))

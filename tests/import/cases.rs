@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use crate::models;
 use crate::stage::{Stage, report, text};
+use crate::view::View;
 
 #[tokio::test]
 async fn tokens_wait_at_a_join() {
@@ -151,4 +152,38 @@ async fn originals_count_in_no_total() {
         report(stage.importer().args([step, "--definition", &key, "--force"]), 0).await;
         assert_eq!(join_all(lists.iter().map(total)).await, before, "after importing {step}");
     }
+}
+
+#[tokio::test]
+async fn history_keeps_removed_variables_and_the_sub_tasks_of_sub_tasks() {
+    let stage = Stage::shared(Version::V7).await;
+    let key = stage.deploy(&models::sequence(&["a", "b"])).await;
+    let id = stage.start(&key, json!([{"name": "kept", "value": 1}])).await;
+    let mut tasks = vec![stage.task(&id, "a").await];
+    for depth in 0..2 {
+        let part = json!({"name": "part", "parentTaskId": tasks[depth]});
+        tasks.push(stage.client.post("runtime/tasks", part).await.expect(201).id());
+    }
+    for task in tasks.iter().rev() {
+        let amount = json!([{"name": "amount", "type": "bigDecimal", "value": "100.00", "scope": "local"}]);
+        stage.client.post(&format!("runtime/tasks/{task}/variables"), amount).await.expect(201);
+        stage.client.post(&format!("runtime/tasks/{task}"), json!({"action": "complete"})).await.expect(200);
+    }
+    let history = async || {
+        let mut amounts = Vec::new();
+        for task in &tasks {
+            let task = stage.rows(&format!("history/historic-task-instances?taskId={task}")).await.remove(0);
+            let path = format!("history/historic-variable-instances?taskId={}", text(&task, "id"));
+            amounts.extend(stage.rows(&path).await.iter().map(|row| (text(row, "id"), row["variable"].to_string())));
+        }
+        amounts
+    };
+    let before = (history().await, View::of(&stage, &id).await);
+    assert_eq!(before.0.len(), 3);
+
+    stage.import(&key, 0).await;
+    report(stage.importer().args(["finalize", "--definition", &key]), 0).await;
+    assert_eq!(stage.owner(&id).await, "light");
+    assert_eq!(history().await, before.0);
+    before.1.assert_eq(&View::of(&stage, &id).await, "after the import");
 }

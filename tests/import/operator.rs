@@ -43,8 +43,9 @@ async fn a_plan_changes_nothing_and_a_second_run_does_nothing() {
         .read_to_string(&mut backup)
         .unwrap();
     let lines: Vec<Value> = backup.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert_eq!((lines.len(), &lines[0]["version"]), (3, &json!(1)));
+    assert_eq!((lines.len(), &lines[0]["version"]), (3, &json!(2)));
     assert_eq!(lines[1]["ACT_RU_VARIABLE"][0]["TEXT_"], "100.00");
+    assert!(lines[1]["ACT_RU_VARIABLE"][0]["CREATE_TIME_"].is_string());
     assert_eq!(lines[1]["ACT_RU_TASK"][0]["SUSPENSION_STATE_"], 1);
 
     let again = report(import("second"), 0).await;

@@ -9,19 +9,22 @@ use flowshift_runtime::{Owner, Runtime};
 use futures_util::future::try_join_all;
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-const BATCH: usize = 512;
-const BATCHES_AT_ONCE: usize = 6;
+const BATCH: usize = 1024;
+/// Reading goes on while Redis works off a backlog, so that neither server waits for the other.
+const READS_AT_ONCE: usize = 2;
+const WRITES_AT_ONCE: usize = 6;
 
 /// `copied` hears the size of each batch.
 pub async fn copy_all(runtime: &Runtime, source: &Source, copied: impl Fn(usize)) -> Result<(), Error> {
     let pages = source.scan(Table::Executions, |row: &ExecutionHead| &row.id).map(|page| page.expect("cannot scan"));
     let roots = pages.flat_map(|page| stream::iter(page.into_iter().filter(|row| row.root.as_ref() == Some(&row.id))));
-    let batches = roots.map(|row| Root::Instance(row.id)).chunks(BATCH).map(async |roots| {
-        copy(runtime, source.trees(&roots).await?).await?;
-        copied(roots.len());
-        Ok(())
-    });
-    batches.buffer_unordered(BATCHES_AT_ONCE).try_collect().await
+    let reads =
+        roots.map(|row| Root::Instance(row.id)).chunks(BATCH).map(async |roots| Ok(source.trees(&roots).await?));
+    let write = async |trees: Vec<TreeRows>| {
+        let count = trees.len();
+        copy(runtime, trees).await.map(|()| copied(count))
+    };
+    reads.buffer_unordered(READS_AT_ONCE).try_for_each_concurrent(WRITES_AT_ONCE, &write).await
 }
 
 /// Files the ids, decodes, writes each tree with its frozen copy, and reads it back.

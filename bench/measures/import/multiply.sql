@@ -16,7 +16,7 @@ BEGIN
       INTO columns FROM pg_attribute WHERE attrelid = name::regclass AND attnum > 0 AND NOT attisdropped;
     SELECT array_agg(indexdef) INTO indexes FROM pg_indexes WHERE tablename = name
       AND (indexdef ~ '\((proc_inst_id_|root_proc_inst_id_|super_process_instance_id_|task_id_|scope_id_)[,)]'
-        OR indexdef LIKE '%(id_)' AND name ~ 'execution|procinst|task');
+        OR indexdef LIKE '%(id_)' AND name ~ 'execution|procinst|task|varinst');
 
     -- One copy after the other, so that the rows of an instance lie together, as Flowable writes them.
     EXECUTE format('CREATE UNLOGGED TABLE copies AS SELECT copied.* FROM generate_series(100001, 100000 + :copies) number,

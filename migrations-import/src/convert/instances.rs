@@ -3,7 +3,7 @@
 use flowshift_engine::state::{Activity, Execution, Instance, Past, Subscription, SubscriptionKind};
 use flowshift_shadow::creation_order;
 
-use super::{Converter, find, missing, name, tenant};
+use super::{Converter, find, missing, tenant};
 use crate::Obstacle;
 use crate::source::rows;
 
@@ -20,7 +20,7 @@ impl<'r> Converter<'r> {
             let execution = Execution {
                 instance: self.serials.of(&row.instance),
                 parent: self.serials.of_optional(&row.parent),
-                element: name(&row.element),
+                element: row.element.clone(),
                 active: row.active,
                 scope: row.scope,
                 event_scope: row.event_scope,
@@ -41,14 +41,14 @@ impl<'r> Converter<'r> {
         }
         let caller = row.super_execution.as_deref().map(|id| self.execution(id)).transpose()?;
         Ok(Instance {
-            definition: row.definition.as_str().into(),
+            definition: row.definition.clone(),
             tenant: tenant(&row.tenant),
-            name: name(&row.name),
-            business_key: name(&row.business_key),
-            business_status: name(&row.business_status),
+            name: row.name.clone(),
+            business_key: row.business_key.clone(),
+            business_status: row.business_status.clone(),
             started: self.known_time(row.started, &row.id)?,
-            start_user: name(&row.start_user),
-            start_element: name(&row.start_element),
+            start_user: row.start_user.clone(),
+            start_element: row.start_element.clone(),
             suspended: row.is_suspended(),
             super_execution: caller.map(|caller| self.serials.of(&caller.id)),
             super_instance: caller.map(|caller| self.serials.of(&caller.instance)),
@@ -59,20 +59,20 @@ impl<'r> Converter<'r> {
         let ending =
             self.ending(row.ended, &row.end_user, &row.delete_reason).ok_or_else(|| missing(&row.id, "end"))?;
         let instance = Instance {
-            definition: row.definition.as_str().into(),
+            definition: row.definition.clone(),
             tenant: tenant(&row.tenant),
-            name: name(&row.name),
-            business_key: name(&row.business_key),
-            business_status: name(&row.business_status),
+            name: row.name.clone(),
+            business_key: row.business_key.clone(),
+            business_status: row.business_status.clone(),
             started: self.known_time(row.started, &row.id)?,
-            start_user: name(&row.start_user),
-            start_element: name(&row.start_element),
+            start_user: row.start_user.clone(),
+            start_element: row.start_element.clone(),
             suspended: false,
             super_execution: None,
             super_instance: self.serials.of_optional(&row.super_instance),
         };
         let serial = self.serials.of(&row.id);
-        self.past.push(Past::Instance { serial, row: instance, ending, end_element: name(&row.end_element) });
+        self.past.push(Past::Instance { serial, row: instance, ending, end_element: row.end_element.clone() });
         Ok(())
     }
 
@@ -84,12 +84,12 @@ impl<'r> Converter<'r> {
             let activity = Activity {
                 instance: self.serials.of(&row.instance),
                 execution: self.serials.of(&row.execution),
-                element: row.element.as_str().into(),
-                name: name(&row.name),
-                kind: row.kind.as_str().into(),
+                element: row.element.clone(),
+                name: row.name.clone(),
+                kind: row.kind.clone(),
                 started: self.known_time(row.started, &row.id)?,
                 task: self.serials.of_optional(&row.task),
-                assignee: name(&row.assignee),
+                assignee: row.assignee.clone(),
                 called_instance: self.serials.of_optional(&row.called_instance),
             };
             match self.ending(row.ended, &row.completed_by, &row.delete_reason) {
@@ -102,7 +102,7 @@ impl<'r> Converter<'r> {
 
     pub(super) fn subscriptions(&mut self) -> Result<(), Obstacle> {
         for row in &self.rows.subscriptions {
-            let kind = match row.kind.as_str() {
+            let kind = match &*row.kind {
                 "message" => SubscriptionKind::Message,
                 "signal" => SubscriptionKind::Signal,
                 other => return Err(Obstacle::Unsupported(format!("a subscription to a '{other}' event"))),
@@ -110,9 +110,9 @@ impl<'r> Converter<'r> {
             let subscription = Subscription {
                 instance: self.serials.of(&self.execution(&row.execution)?.instance),
                 execution: self.serials.of(&row.execution),
-                element: name(&row.element).ok_or_else(|| missing(&row.id, "element"))?,
+                element: row.element.clone().ok_or_else(|| missing(&row.id, "element"))?,
                 kind,
-                name: name(&row.name).ok_or_else(|| missing(&row.id, "event name"))?,
+                name: row.name.clone().ok_or_else(|| missing(&row.id, "event name"))?,
                 instance_scoped: row.configuration.as_deref() == Some(r#"{"scope":"processInstance"}"#),
                 created: self.known_time(row.created, &row.id)?,
             };

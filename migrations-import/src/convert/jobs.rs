@@ -1,11 +1,11 @@
 //! Jobs, and what suspending an instance does to them.
 
 use flowshift_engine::state::{Job, JobFailure, JobKind, JobLock, JobQueue};
-use flowshift_engine::{Serial, Tree};
+use flowshift_engine::{Name, Serial, Tree};
 use flowshift_shadow::creation_order;
 
 use super::variables::WORKER_RESULT;
-use super::{Converter, missing, name, value};
+use super::{Converter, missing, text, value};
 use crate::Obstacle;
 use crate::source::rows;
 
@@ -36,36 +36,36 @@ impl<'r> Converter<'r> {
         Ok(Job {
             instance: self.serials.of(&execution.instance),
             execution: self.serials.of(&execution.id),
-            element: name(&row.element),
-            element_name: name(&row.element_name),
+            element: row.element.clone(),
+            element_name: row.element_name.clone(),
             kind: self.job_kind(row)?,
             queue,
             created: self.known_time(row.created, &row.id)?,
             due: self.time(row.due),
             retries: row.retries.unwrap_or(0) as i32,
             exclusive: row.exclusive,
-            category: name(&row.category),
-            correlation: name(&row.correlation),
-            failure: has_failed.then(|| JobFailure { message: row.exception.clone(), details }),
-            lock: locked_until.map(|until| JobLock { owner: name(&row.lock_owner), until }),
+            category: row.category.clone(),
+            correlation: row.correlation.clone(),
+            failure: has_failed.then(|| JobFailure { message: text(&row.exception), details }),
+            lock: locked_until.map(|until| JobLock { owner: row.lock_owner.clone(), until }),
         })
     }
 
     /// Type and handler decide, never the table: a failed job waits among the timers.
     fn job_kind(&mut self, row: &'r rows::Job) -> Result<JobKind, Obstacle> {
-        let configuration = row.configuration.as_deref().ok_or_else(|| missing(&row.id, "configuration"));
+        let configuration = row.configuration.as_ref().ok_or_else(|| missing(&row.id, "configuration"));
         Ok(match row.handler.as_deref().unwrap_or_default() {
             "async-continuation" => JobKind::Enter,
             // A longer configuration names a flow that a gateway has chosen, which the engine's job cannot.
             "async-after" if !configuration.clone()?.contains(',') => JobKind::Leave,
-            "trigger-timer" => JobKind::Timer { repeat: name(&row.repeat), end: None },
+            "trigger-timer" => JobKind::Timer { repeat: row.repeat.clone(), end: None },
             "event" => JobKind::Event { subscription: self.serials.of(configuration?) },
             "async-complete-call-actiivty" => match self.execution(configuration?) {
                 Ok(called) => JobKind::CompleteCall { instance: self.serials.of(&called.id) },
-                Err(_) => JobKind::CompleteDeletedCall { definition: name(&row.definition).unwrap_or_default() },
+                Err(_) => JobKind::CompleteDeletedCall { definition: row.definition.clone().unwrap_or_default() },
             },
             "parallel-multi-instance-complete" => JobKind::Recount,
-            "external-worker-complete" if row.is_external() => JobKind::External { topic: configuration?.into() },
+            "external-worker-complete" if row.is_external() => JobKind::External { topic: configuration?.clone() },
             "external-worker-complete" => self.worker_result(row)?,
             other => return Err(Obstacle::Unsupported(format!("a job of the kind '{other}'"))),
         })
@@ -77,7 +77,7 @@ impl<'r> Converter<'r> {
             |row: &&rows::Variable| row.scope_type.as_deref() == Some(WORKER_RESULT) && row.sub_scope == job.execution;
         let mut results: Vec<_> = self.rows.variables.iter().filter(is_result).collect();
         results.sort_by_key(|row| creation_order(&row.id));
-        let variables = results.into_iter().map(|row| Ok((row.name.as_str().into(), self.value(row, value::decode)?)));
+        let variables = results.into_iter().map(|row| Ok((row.name.clone(), self.value(row, value::decode)?)));
         let error = job.configuration.as_deref().and_then(|text| text.strip_prefix("error:"));
         Ok(JobKind::ExternalDone {
             variables: variables.collect::<Result<_, Obstacle>>()?,
@@ -90,7 +90,7 @@ impl<'r> Converter<'r> {
 ///
 /// Activation would not do: it runs a job that was waiting to be retried at once. So each job gets back the queue,
 /// creation time and lock that it has in `before`, the tree as it was just before the fence.
-pub fn lift_fence(tree: &mut Tree, fenced: &[String], before: &Tree) {
+pub fn lift_fence(tree: &mut Tree, fenced: &[Name], before: &Tree) {
     let mut fenced: Vec<Serial> = fenced.iter().filter_map(|id| tree.serial_of(id)).collect();
     fenced.sort_unstable();
     let is_fenced = |instance: Serial| fenced.binary_search(&instance).is_ok();

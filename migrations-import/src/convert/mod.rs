@@ -85,18 +85,18 @@ impl Converter<'_> {
         self.time(wall).ok_or_else(|| missing(row, "time"))
     }
 
-    fn ending(&self, at: Option<WallTime>, by: &Option<String>, reason: &Option<String>) -> Option<Ending> {
-        Some(Ending { at: self.time(at)?, by: name(by), reason: name(reason) })
+    fn ending(&self, at: Option<WallTime>, by: &Option<Name>, reason: &Option<Name>) -> Option<Ending> {
+        Some(Ending { at: self.time(at)?, by: by.clone(), reason: reason.clone() })
     }
 }
 
-fn name(text: &Option<String>) -> Option<Name> {
-    text.as_deref().map(Name::from)
+/// Flowable writes no tenant as null or as the empty string.
+fn tenant(cell: &Option<Name>) -> Name {
+    cell.clone().unwrap_or_default()
 }
 
-/// Flowable writes no tenant as null or as the empty string.
-fn tenant(text: &Option<String>) -> Name {
-    name(text).unwrap_or_default()
+fn text(cell: &Option<Name>) -> Option<String> {
+    cell.as_deref().map(str::to_owned)
 }
 
 fn missing(row: &str, what: &str) -> Obstacle {
@@ -104,6 +104,6 @@ fn missing(row: &str, what: &str) -> Obstacle {
 }
 
 /// The row with an id, in a table of [`TreeRows`].
-fn find<'r, R>(rows: &'r [R], id_of: fn(&R) -> &String, id: &str) -> Option<&'r R> {
-    rows.binary_search_by(|row| id_of(row).as_str().cmp(id)).ok().map(|index| &rows[index])
+fn find<'r, R>(rows: &'r [R], id_of: fn(&R) -> &str, id: &str) -> Option<&'r R> {
+    rows.binary_search_by(|row| id_of(row).cmp(id)).ok().map(|index| &rows[index])
 }

@@ -3,17 +3,17 @@
 use std::collections::HashMap;
 
 use flowshift_engine::state::Alias;
-use flowshift_engine::{Serial, Tree, TreeId};
+use flowshift_engine::{Name, Serial, Tree, TreeId};
 use flowshift_shadow::creation_order;
 use foldhash::fast::RandomState;
 
 pub struct Serials<'r> {
-    of_id: HashMap<&'r str, Serial, RandomState>,
+    of_id: HashMap<&'r Name, Serial, RandomState>,
     next: Serial,
 }
 
 impl<'r> Serials<'r> {
-    pub fn new(root: &'r str) -> Self {
+    pub fn new(root: &'r Name) -> Self {
         let mut serials =
             Self { of_id: HashMap::with_capacity_and_hasher(32, RandomState::default()), next: Serial::ROOT };
         serials.of(root);
@@ -21,7 +21,7 @@ impl<'r> Serials<'r> {
     }
 
     /// The serial of a row, whether or not the row still exists: history names executions that are long gone.
-    pub fn of(&mut self, id: &'r str) -> Serial {
+    pub fn of(&mut self, id: &'r Name) -> Serial {
         let serial = *self.of_id.entry(id).or_insert(self.next);
         if serial == self.next {
             self.next.0 += 1;
@@ -29,8 +29,8 @@ impl<'r> Serials<'r> {
         serial
     }
 
-    pub fn of_optional(&mut self, id: &'r Option<String>) -> Option<Serial> {
-        id.as_deref().map(|id| self.of(id))
+    pub fn of_optional(&mut self, id: &'r Option<Name>) -> Option<Serial> {
+        id.as_ref().map(|id| self.of(id))
     }
 
     /// A serial for a row whose id no client sees.
@@ -40,8 +40,8 @@ impl<'r> Serials<'r> {
     }
 
     /// Numbers rows in the order in which they were made, as the engine would have.
-    pub fn number(&mut self, ids: impl Iterator<Item = &'r String>) {
-        let mut ids: Vec<&str> = ids.map(String::as_str).collect();
+    pub fn number(&mut self, ids: impl Iterator<Item = &'r Name>) {
+        let mut ids: Vec<_> = ids.collect();
         ids.sort_by_cached_key(|id| creation_order(id));
         for id in ids {
             self.of(id);
@@ -52,7 +52,7 @@ impl<'r> Serials<'r> {
     pub fn into_tree(self, id: TreeId) -> Tree {
         let mut tree = Tree::resume(id, self.next);
         for (alias, serial) in self.of_id {
-            tree.aliases.load(serial, Alias(alias.into()));
+            tree.aliases.load(serial, Alias(alias.clone()));
         }
         tree
     }

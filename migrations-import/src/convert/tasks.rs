@@ -3,7 +3,7 @@
 use flowshift_engine::state::{Attachment, Comment, Delegation, Link, Party, Past, Task};
 use flowshift_shadow::creation_order;
 
-use super::{Converter, find, name, tenant};
+use super::{Converter, find, tenant, text};
 use crate::Obstacle;
 use crate::source::rows;
 
@@ -38,15 +38,15 @@ impl<'r> Converter<'r> {
         Ok(Task {
             instance: self.serials.of_optional(&row.instance),
             execution: self.serials.of_optional(&row.execution),
-            element: name(&row.element),
+            element: row.element.clone(),
             parent: self.serials.of_optional(&row.parent),
             tenant: tenant(&row.tenant),
-            name: name(&row.name),
-            description: name(&row.description),
-            category: name(&row.category),
-            form_key: name(&row.form_key),
-            assignee: name(&row.assignee),
-            owner: name(&row.owner),
+            name: row.name.clone(),
+            description: row.description.clone(),
+            category: row.category.clone(),
+            form_key: row.form_key.clone(),
+            assignee: row.assignee.clone(),
+            owner: row.owner.clone(),
             delegation,
             priority: row.priority.unwrap_or(0) as i32,
             created: self.known_time(row.created, &row.id)?,
@@ -65,10 +65,10 @@ impl<'r> Converter<'r> {
         links.sort_by_key(|(row, _)| creation_order(&row.id));
         for (row, is_live) in links {
             // History notes that a task lost its assignee by a link to nobody.
-            let party = name(&row.user).map(Party::User).or_else(|| name(&row.group).map(Party::Group));
+            let party = row.user.clone().map(Party::User).or_else(|| row.group.clone().map(Party::Group));
             let party = party.unwrap_or(Party::Nobody);
             let Some(holder) = row.task.as_ref().or(row.instance.as_ref()) else { continue };
-            let link = Link { holder: self.serials.of(holder), kind: name(&row.kind).unwrap_or_default(), party };
+            let link = Link { holder: self.serials.of(holder), kind: row.kind.clone().unwrap_or_default(), party };
             let serial = self.serials.unnamed();
             if is_live {
                 self.live.links.push((serial, link));
@@ -88,11 +88,11 @@ impl<'r> Converter<'r> {
             let comment = Comment {
                 task: self.serials.of_optional(&row.task),
                 instance: self.serials.of_optional(&row.instance),
-                kind: name(&row.kind).unwrap_or_default(),
-                action: name(&row.action).unwrap_or_default(),
-                user: name(&row.user),
+                kind: row.kind.clone().unwrap_or_default(),
+                action: row.action.clone().unwrap_or_default(),
+                user: row.user.clone(),
                 at: self.known_time(row.at, &row.id)?,
-                message: full.or_else(|| row.message.clone()).unwrap_or_default(),
+                message: full.or_else(|| text(&row.message)).unwrap_or_default(),
             };
             self.past.push(Past::Comment { serial: self.serials.of(&row.id), row: comment });
         }
@@ -103,12 +103,12 @@ impl<'r> Converter<'r> {
             let attachment = Attachment {
                 task: self.serials.of_optional(&row.task),
                 instance: self.serials.of_optional(&row.instance),
-                name: name(&row.name),
-                description: name(&row.description),
-                kind: name(&row.kind),
-                url: row.url.clone(),
+                name: row.name.clone(),
+                description: row.description.clone(),
+                kind: row.kind.clone(),
+                url: text(&row.url),
                 content: row.content.as_ref().map(|content| content.bytes().to_vec()),
-                user: name(&row.user),
+                user: row.user.clone(),
                 at: self.known_time(row.at, &row.id)?,
             };
             self.past.push(Past::Attachment { serial: self.serials.of(&row.id), row: attachment });

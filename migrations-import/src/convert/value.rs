@@ -14,7 +14,7 @@ pub fn decode(row: &Variable) -> Result<Value, ValueProblem> {
     let json = |bytes| Json::parse(bytes).map(Value::from).map_err(|_| ValueProblem::Unreadable("JSON text"));
     let value = match row.kind.as_deref().unwrap_or("null") {
         "null" => None,
-        "string" => text.map(Value::from),
+        "string" => row.text.clone().map(Value::String),
         "boolean" => row.long.map(|flag| Value::Boolean(flag == 1)),
         "short" => row.long.map(|number| Value::Short(number as i16)),
         "integer" => row.long.map(|number| Value::Integer(number as i32)),

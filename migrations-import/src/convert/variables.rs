@@ -7,7 +7,7 @@ use flowshift_engine::value::Value;
 use flowshift_shadow::creation_order;
 use foldhash::fast::RandomState;
 
-use super::{Converter, find, value};
+use super::{Converter, text, value};
 use crate::Obstacle;
 use crate::obstacle::ValueProblem;
 use crate::source::rows;
@@ -33,12 +33,11 @@ impl<'r> Converter<'r> {
             if !names.insert((row.task.as_ref().or(row.execution.as_ref()), &row.name)) {
                 return Err(Obstacle::Damaged(format!("one scope has two variables named '{}'", row.name)));
             }
-            let history = find(&rows.past_variables, |past| &past.id, &row.id).unwrap_or(row);
-            let variable = self.variable(row, history, value::decode)?;
+            let variable = self.variable(row, value::decode)?;
             self.live.variables.push((self.serials.of(&row.id), variable));
         }
-        for row in rows.past_variables.iter().filter(|row| find(&rows.variables, |live| &live.id, &row.id).is_none()) {
-            let variable = self.variable(row, row, value::decode_past)?;
+        for row in &rows.past_variables {
+            let variable = self.variable(row, value::decode_past)?;
             self.past.push(Past::Variable { serial: self.serials.of(&row.id), row: variable });
         }
 
@@ -47,22 +46,16 @@ impl<'r> Converter<'r> {
         details.into_iter().try_for_each(|row| self.detail(row))
     }
 
-    /// Only history has a variable's times.
-    fn variable(
-        &mut self,
-        row: &'r rows::Variable,
-        history: &rows::Variable,
-        decode: Decoder,
-    ) -> Result<Variable, Obstacle> {
-        let created = self.time(history.created).unwrap_or_default();
+    fn variable(&mut self, row: &'r rows::Variable, decode: Decoder) -> Result<Variable, Obstacle> {
+        let created = self.time(row.created).unwrap_or_default();
         Ok(Variable {
             instance: self.serials.of_optional(&row.instance),
             execution: self.serials.of_optional(&row.execution),
             task: self.serials.of_optional(&row.task),
-            name: row.name.as_str().into(),
+            name: row.name.clone(),
             value: self.value(row, decode)?,
             created,
-            updated: self.time(history.updated).unwrap_or(created),
+            updated: self.time(row.updated).unwrap_or(created),
             revision: row.revision.map_or(1, |revision| revision.max(1) as u32),
         })
     }
@@ -70,7 +63,7 @@ impl<'r> Converter<'r> {
     fn detail(&mut self, row: &'r rows::Variable) -> Result<(), Obstacle> {
         // A form property has no variable type.
         let kind = match row.kind {
-            None => DetailKind::FormProperty { value: row.text.clone() },
+            None => DetailKind::FormProperty { value: text(&row.text) },
             Some(_) => DetailKind::VariableUpdate {
                 value: self.value(row, value::decode_past)?,
                 revision: row.revision.unwrap_or(0) as u32,
@@ -82,7 +75,7 @@ impl<'r> Converter<'r> {
             task: self.serials.of_optional(&row.task),
             activity: self.serials.of_optional(&row.activity),
             at: self.known_time(row.created, &row.id)?,
-            name: row.name.as_str().into(),
+            name: row.name.clone(),
             kind,
         };
         self.past.push(Past::Detail { serial: self.serials.of(&row.id), row: detail });
@@ -93,7 +86,7 @@ impl<'r> Converter<'r> {
         if row.kind.as_deref() == Some(PARALLEL_COUNTER) {
             return Ok(Value::Integer(self.parallel_counter(row)));
         }
-        decode(row).map_err(|problem| Obstacle::Variable { name: row.name.clone(), problem })
+        decode(row).map_err(|problem| Obstacle::Variable { name: row.name.to_string(), problem })
     }
 
     /// As `ParallelMultiInstanceLoopVariableType`. Iterations stand at their root's element; boundary events do not.
@@ -102,7 +95,8 @@ impl<'r> Converter<'r> {
         let is_iteration =
             |row: &&rows::Execution| row.parent.as_ref() == Some(&root.id) && row.element == root.element;
         let active = self.rows.executions.iter().filter(is_iteration).filter(|row| row.active).count() as i32;
-        let is_total = |row: &&rows::Variable| row.name == "nrOfInstances" && row.execution.as_ref() == Some(&root.id);
+        let is_total =
+            |row: &&rows::Variable| &*row.name == "nrOfInstances" && row.execution.as_ref() == Some(&root.id);
         match counter.text2.as_deref() {
             Some("active") => active,
             _ => self.rows.variables.iter().find(is_total).and_then(|row| row.long).unwrap_or(0) as i32 - active,

@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::Error;
 use crate::source::TreeRows;
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 const COMPRESSION_LEVEL: i32 = 1;
 
 pub struct Backup {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use flowshift_engine::Name;
 use flowshift_runtime::registry::DefinitionRecord;
 
 use super::Scope;
@@ -16,9 +17,9 @@ pub struct Gate<'a> {
     scope: &'a Scope,
     force: bool,
     /// By id, as the database has them.
-    definitions: HashMap<String, Definition>,
+    definitions: HashMap<Name, Definition>,
     /// The definitions that were changed at run time.
-    overridden: Vec<String>,
+    overridden: Vec<Name>,
     /// By id, and by whether the definition is that of a root.
     verdicts: HashMap<(String, bool), Option<Obstacle>>,
     has_all_definitions: bool,
@@ -39,7 +40,7 @@ impl<'a> Gate<'a> {
         match scope {
             Scope::All => gate.copy_all_definitions().await?,
             Scope::Definitions(keys) => {
-                if let Some(key) = keys.iter().find(|key| !gate.definitions.values().any(|row| row.key == **key)) {
+                if let Some(key) = keys.iter().find(|key| !gate.definitions.values().any(|row| *row.key == **key)) {
                     return Err(Error::UnknownKey(key.clone()));
                 }
             }
@@ -95,7 +96,7 @@ impl<'a> Gate<'a> {
         match self.definitions.get(id) {
             Some(row) if row.engine_version.is_some() => return blocked("it runs in Flowable 5 mode"),
             Some(row) if row.derived_from.is_some() => return blocked("it is a private copy, made by an injection"),
-            _ if self.overridden.iter().any(|other| other == id) => return blocked("it was changed at run time"),
+            _ if self.overridden.iter().any(|other| &**other == id) => return blocked("it was changed at run time"),
             _ => {}
         }
         let Some(definition) = upstream.sync_definition(runtime, id).await? else {

@@ -16,7 +16,7 @@ use crate::source::rows::Variable;
 pub fn writable(rows: &TreeRows) -> Vec<&str> {
     let instances = rows.executions.iter().map(|row| &row.id).chain(rows.past_instances.iter().map(|row| &row.id));
     let tasks = rows.tasks.iter().chain(&rows.past_tasks).map(|row| &row.id);
-    instances.chain(tasks).chain(rows.all_jobs().map(|row| &row.id)).map(String::as_str).collect()
+    instances.chain(tasks).chain(rows.all_jobs().map(|row| &row.id)).map(|id| &**id).collect()
 }
 
 /// The other ids that a path or a filter can name. The runtime files the remaining variables when the tree first changes.
@@ -27,7 +27,7 @@ pub fn readable(rows: &TreeRows) -> Vec<&str> {
     let executions = rows.activities.iter().chain(&rows.past_activities).map(|row| &row.execution);
     let executions = executions.filter(|id| rows.executions.binary_search_by(|row| row.id.cmp(id)).is_err());
     let subscriptions = rows.subscriptions.iter().map(|row| &row.id);
-    let mut ids: Vec<_> = variables.chain(details).chain(executions).chain(subscriptions).map(String::as_str).collect();
+    let mut ids: Vec<_> = variables.chain(details).chain(executions).chain(subscriptions).map(|id| &**id).collect();
     ids.sort_unstable();
     ids.dedup();
     ids
@@ -50,7 +50,7 @@ pub async fn place(runtime: &Runtime, rows: &TreeRows) -> Result<Arc<Snapshot>, 
     let root = rows.root.id();
     let (tenant, started) = rows.origin();
     let started = Timestamp::from_millis(started.map_or(0, |wall| wall.as_utc_millis()));
-    let mut name = root.to_owned();
+    let mut name = root.to_string();
     loop {
         let place = runtime.read(runtime.imported_tree_id(tenant, started, &name).await?).await?;
         let is_ours =

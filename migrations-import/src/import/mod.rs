@@ -199,7 +199,6 @@ impl<'a> Run<'a> {
     /// Sorts out, before anything is held or suspended, the trees that need not or cannot move.
     async fn screen(&mut self, roots: &[Root], is_last_try: bool) -> Result<Vec<Candidate>, Error> {
         let (runtime, zone) = (self.engines.runtime, &self.settings.zone);
-        self.source.refresh_sub_tasks().await?;
         let mut trees = self.source.trees(roots).await?;
         trees.retain(|rows| if self.settings.finished { rows.is_finished() } else { rows.is_running() });
         let places = try_join_all(trees.iter().map(|rows| ids::place(runtime, rows))).await?;

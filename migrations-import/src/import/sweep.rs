@@ -65,7 +65,7 @@ impl Run<'_> {
         }
         for (id, definition, root) in called {
             if !self.seen.contains(&hash(&root)) && !self.is_imported(&root).await? && !self.is_selected(&root).await? {
-                self.list(&id, &definition, Obstacle::Called(root));
+                self.list(&id, &definition, Obstacle::Called(root.to_string()));
             }
         }
         Ok(())
@@ -126,7 +126,7 @@ impl Run<'_> {
 
     /// Whether a root that began behind the sweep will be met by the next.
     async fn is_selected(&self, root: &str) -> Result<bool, Error> {
-        let rows: Vec<ExecutionHead> = self.source.by_ids(Table::Executions, &[root.to_owned()]).await?;
+        let rows: Vec<ExecutionHead> = self.source.by_ids(Table::Executions, &[root]).await?;
         Ok(rows.iter().all(|row| self.gate.selects(row.definition.as_deref().unwrap_or_default())))
     }
 }

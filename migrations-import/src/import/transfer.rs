@@ -20,7 +20,7 @@ use crate::engines::{REQUESTS, Switch};
 use crate::error::Stop;
 use crate::hold::Hold;
 use crate::note::Note;
-use crate::source::{Notes, Source, TreeRows};
+use crate::source::{Source, TreeRows};
 use crate::verify::{self, Instances};
 use crate::{Engines, Error, Obstacle, convert};
 
@@ -47,6 +47,13 @@ pub struct Transfer<'a> {
     pub zone: &'a TimeZone,
     /// Whether a tree moves even though one of its jobs may be starting.
     pub is_last_try: bool,
+}
+
+/// Clients wait while a table is scanned, so only one read under a hold looks for what has no index.
+#[derive(Clone, Copy)]
+enum Depth {
+    Whole,
+    Indexed,
 }
 
 struct Move<'a> {
@@ -86,14 +93,14 @@ impl<'a> Transfer<'a> {
         each(moves, usize::MAX, async |step| self.prepare_fence(step).await).await?;
         each(moves, REQUESTS, async |step| self.fence(step).await).await?;
 
-        // Notes that are new by now are missing from the backup.
-        self.read(moves, Notes::Read, |before, after| ids::are_known(after, before) && after.has_the_notes_of(before))
+        // Notes and finished sub-tasks that are new by now are missing from the backup.
+        self.read(moves, Depth::Whole, |before, after| ids::are_known(after, before) && after.has_the_notes_of(before))
             .await?;
-        let instances = under_way(moves).flat_map(|step| step.rows.instances()).map(|row| row.id.as_str());
+        let instances = under_way(moves).flat_map(|step| step.rows.instances()).map(|row| &*row.id);
         let shown = Instances::of(self.engines, &instances.take(INSTANCES_A_QUERY).collect::<Vec<_>>()).await?;
         each(moves, REQUESTS, async |step| self.verify(step, &shown).await).await?;
         self.file(moves, ids::readable).await?;
-        self.read(moves, Notes::Skip, |before, after| before == after).await?;
+        self.read(moves, Depth::Indexed, |before, after| before == after).await?;
         self.flip(moves).await
     }
 
@@ -112,7 +119,7 @@ impl<'a> Transfer<'a> {
                 }
             }
             let mut is_settled = true;
-            self.read(moves, Notes::Skip, |before, after| {
+            self.read(moves, Depth::Indexed, |before, after| {
                 let known = ids::are_known(after, before);
                 is_settled &= known;
                 known || remaining > 0
@@ -135,15 +142,15 @@ impl<'a> Transfer<'a> {
     async fn read(
         self,
         moves: &mut [Move<'a>],
-        notes: Notes,
+        depth: Depth,
         mut accept: impl FnMut(&TreeRows, &TreeRows) -> bool,
     ) -> Result<(), Error> {
-        let roots: Vec<_> = under_way(moves).map(|step| step.rows.root.clone()).collect();
-        let trees = self.source.trees_with(&roots, notes).await?;
-        for (step, mut rows) in moves.iter_mut().filter(|step| step.outcome.is_ok()).zip(trees) {
-            if notes == Notes::Skip {
-                (rows.comments, rows.attachments) = (step.rows.comments.clone(), step.rows.attachments.clone());
-            }
+        let earlier = under_way(moves).map(|step| &step.rows);
+        let trees = match depth {
+            Depth::Whole => self.source.trees(&earlier.map(|rows| rows.root.clone()).collect::<Vec<_>>()).await?,
+            Depth::Indexed => self.source.trees_again(&earlier.collect::<Vec<_>>()).await?,
+        };
+        for (step, rows) in moves.iter_mut().filter(|step| step.outcome.is_ok()).zip(trees) {
             // A tree that has just ended is history, and one on another definition has not been judged.
             if accept(&step.rows, &rows) && rows.has_the_definitions_of(&step.rows) {
                 step.rows = rows;
@@ -208,7 +215,7 @@ impl<'a> Transfer<'a> {
             let fenced = step.hold.take_if(|_| written != Written::Refused).map(|hold| hold.note.fenced);
             step.outcome =
                 fenced.map(|ids| jobs::exposed(&step.rows, &ids, self.zone, self.now())).ok_or(Obstacle::Busy);
-            altered = altered.or((written == Written::Altered).then(|| step.rows.root.id().to_owned()));
+            altered = altered.or((written == Written::Altered).then(|| step.rows.root.id().to_string()));
         }
         altered.map_or(Ok(()), |id| Err(Error::ReadBack(id)))
     }

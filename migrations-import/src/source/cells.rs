@@ -4,6 +4,7 @@ use std::fmt;
 
 use base64::{display::Base64Display, prelude::BASE64_STANDARD};
 use chrono::NaiveDateTime;
+use flowshift_engine::Name;
 use flowshift_engine::time::{LocalDateTime, TimeZone, Timestamp};
 use serde::{Serialize, Serializer};
 use sqlx::error::UnexpectedNullError;
@@ -51,28 +52,39 @@ macro_rules! row {
 }
 pub(crate) use row;
 
-/// A cursor over the cells of one row.
-pub struct Cells<'r> {
-    row: DriverRow<'r>,
-    /// For each remaining field, from the lowest bit up, whether the statement selects it.
+/// Decodes the rows of one statement.
+pub struct Decoder {
+    /// For each field, from the lowest bit up, whether the statement selects it.
     selected: u64,
-    position: usize,
+    /// The last text of each column. Neighbouring rows mostly name the same instance, definition or type, and share it.
+    texts: Vec<Option<Name>>,
 }
 
-enum DriverRow<'r> {
+impl Decoder {
+    pub fn new(selected: u64) -> Self {
+        Self { selected, texts: vec![None; selected.count_ones() as usize] }
+    }
+
+    pub fn decode<R: Row>(&mut self, row: DriverRow<'_>) -> sqlx::Result<R> {
+        R::read(&mut Cells { row, selected: self.selected, position: 0, texts: &mut self.texts })
+    }
+}
+
+pub enum DriverRow<'r> {
     Postgres(&'r PgRow),
     MySql(&'r MySqlRow),
 }
 
+/// A cursor over the cells of one row.
+pub struct Cells<'r> {
+    row: DriverRow<'r>,
+    /// Of the remaining fields.
+    selected: u64,
+    position: usize,
+    texts: &'r mut [Option<Name>],
+}
+
 impl<'r> Cells<'r> {
-    pub fn postgres(row: &'r PgRow, selected: u64) -> Self {
-        Self { row: DriverRow::Postgres(row), selected, position: 0 }
-    }
-
-    pub fn mysql(row: &'r MySqlRow, selected: u64) -> Self {
-        Self { row: DriverRow::MySql(row), selected, position: 0 }
-    }
-
     /// Unchecked, because the declared types differ in ways that do not matter: integer widths, MySQL's binary
     /// collation for text, and its `TIMESTAMP` beside `DATETIME`.
     fn next<T>(&mut self) -> sqlx::Result<Option<T>>
@@ -90,6 +102,15 @@ impl<'r> Cells<'r> {
             DriverRow::MySql(row) => row.try_get_unchecked(self.position - 1),
         }
     }
+
+    fn next_text(&mut self) -> sqlx::Result<Option<Name>> {
+        let Some(text) = self.next::<&str>()? else { return Ok(None) };
+        let last = &mut self.texts[self.position - 1];
+        if last.as_deref() != Some(text) {
+            *last = Some(text.into());
+        }
+        Ok(last.clone())
+    }
 }
 
 /// The type of a field of a [`Row`].
@@ -103,9 +124,19 @@ pub trait Cell: Sized {
     }
 }
 
-impl Cell for String {
+impl Cell for Name {
     fn read(cells: &mut Cells<'_>) -> sqlx::Result<Self> {
-        cells.next()?.ok_or_else(|| sqlx::Error::Decode(UnexpectedNullError.into()))
+        cells.next_text()?.ok_or_else(|| sqlx::Error::Decode(UnexpectedNullError.into()))
+    }
+}
+
+impl Cell for Option<Name> {
+    fn read(cells: &mut Cells<'_>) -> sqlx::Result<Self> {
+        cells.next_text()
+    }
+
+    fn is_null(&self) -> bool {
+        self.is_none()
     }
 }
 
@@ -133,7 +164,6 @@ macro_rules! nullable {
 }
 
 nullable! {
-    String, from String, by String::from, indirect false;
     i64, from i64, by i64::from, indirect false;
     Double, from f64, by |number| Double(number.to_bits()), indirect false;
     WallTime, from NaiveDateTime, by WallTime, indirect false;

@@ -14,7 +14,7 @@ use url::Url;
 
 use super::{
     Error,
-    cells::{Cells, Row},
+    cells::{Decoder, DriverRow, Row},
 };
 
 const CONNECTIONS: u32 = 4;
@@ -140,6 +140,7 @@ impl Snapshot {
         parameter: Parameter<'_>,
         mut take: impl FnMut(R),
     ) -> sqlx::Result<()> {
+        let mut decoder = Decoder::new(selected);
         match self {
             Self::Postgres(transaction) => {
                 let query = match parameter {
@@ -149,7 +150,7 @@ impl Snapshot {
                 };
                 let mut rows = query.fetch(&mut **transaction);
                 while let Some(row) = rows.try_next().await? {
-                    take(R::read(&mut Cells::postgres(&row, selected))?);
+                    take(decoder.decode(DriverRow::Postgres(&row))?);
                 }
             }
             Self::MySql(transaction) => {
@@ -161,7 +162,7 @@ impl Snapshot {
                 for query in queries {
                     let mut rows = query.fetch(&mut **transaction);
                     while let Some(row) = rows.try_next().await? {
-                        take(R::read(&mut Cells::mysql(&row, selected))?);
+                        take(decoder.decode(DriverRow::MySql(&row))?);
                     }
                 }
             }

@@ -7,14 +7,11 @@ pub mod rows;
 mod schema;
 mod tree;
 
-use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::{Mutex, PoisonError};
 
 use futures_util::{Stream, stream};
 use sqlx::{AssertSqlSafe, SqlSafeStr, SqlStr};
 
-pub(crate) use self::batch::Notes;
 pub use self::cells::{ByteArray, Row, WallTime};
 use self::database::{Database, Parameter, Product, Snapshot};
 use self::schema::Schema;
@@ -23,9 +20,6 @@ pub use self::tree::{Root, TreeRows};
 
 /// Rows in one page of a table scan.
 const PAGE: usize = 2000;
-/// A scan for sub-tasks that takes longer is repeated only after so many times as long.
-const QUICK_SCAN: Duration = Duration::from_millis(10);
-const SCAN_SHARE: u32 = 30;
 /// Flowable has no index for these look-ups, so without one each batch scans the table while clients wait.
 const UNINDEXED: [(Table, &str); 6] = [
     (Table::Comments, "TASK_ID_"),
@@ -58,56 +52,21 @@ pub struct Source {
     database: Database,
     schema: Schema,
     version: String,
-    past_sub_tasks: Mutex<SubTasks>,
     /// Every statement so far, in order of first use.
     statements: Mutex<Vec<SqlStr>>,
-}
-
-/// `ACT_HI_TASKINST` has no index to find sub-tasks by, so they are all read ahead.
-#[derive(Default)]
-struct SubTasks {
-    by_parent: HashMap<String, Vec<String>>,
-    fresh_until: Option<Instant>,
 }
 
 impl Source {
     pub async fn connect(address: &str, table_prefix: &str) -> Result<Self, Error> {
         let database = Database::connect(address).await?;
         let schema = Schema::probe(&database, table_prefix).await?;
-        let mut source = Self {
-            database,
-            schema,
-            version: String::new(),
-            past_sub_tasks: Mutex::default(),
-            statements: Mutex::default(),
-        };
+        let mut source = Self { database, schema, version: String::new(), statements: Mutex::default() };
 
         let found: Vec<rows::Property> =
             source.reader().await?.by(Table::Properties, "NAME_", &["schema.version"]).await?;
-        source.version = found.into_iter().find_map(|row| row.value).unwrap_or_else(|| "(none)".to_owned());
+        source.version = found.into_iter().find_map(|row| row.value).as_deref().unwrap_or("(none)").to_owned();
         source.schema.complete(&source.database, &source.version).await?;
-        source.refresh_sub_tasks().await?;
         Ok(source)
-    }
-
-    /// Finds the sub-tasks that were made since, unless that would take more than its share of the time.
-    pub async fn refresh_sub_tasks(&self) -> Result<(), Error> {
-        let began = Instant::now();
-        if self.sub_tasks().fresh_until.is_some_and(|until| until > began) {
-            return Ok(());
-        }
-        let mut by_parent = HashMap::<_, Vec<_>>::new();
-        for task in self.all::<rows::TaskHead>(Table::PastTasks, "PARENT_TASK_ID_ IS NOT NULL").await? {
-            by_parent.entry(task.parent.unwrap_or_default()).or_default().push(task.id);
-        }
-        let taken = began.elapsed();
-        *self.sub_tasks() =
-            SubTasks { by_parent, fresh_until: (taken > QUICK_SCAN).then(|| began + taken * SCAN_SHARE) };
-        Ok(())
-    }
-
-    fn sub_tasks(&self) -> MutexGuard<'_, SubTasks> {
-        self.past_sub_tasks.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Flowable's `schema.version`.
@@ -130,7 +89,7 @@ impl Source {
         UNINDEXED.map(index).into()
     }
 
-    pub async fn by_ids<R: Row>(&self, table: Table, ids: &[String]) -> Result<Vec<R>, Error> {
+    pub async fn by_ids<R: Row>(&self, table: Table, ids: &[impl AsRef<str>]) -> Result<Vec<R>, Error> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
@@ -189,13 +148,22 @@ impl Reader<'_> {
         keys: &[&str],
         take: impl FnMut(R),
     ) -> Result<(), Error> {
-        let condition = match self.source.database.product() {
+        self.each(table, &self.holds_a_key(table, column), Parameter::Keys(keys), take).await
+    }
+
+    /// The history of the sub-tasks that belong to no instance. Asking for just those lets an index skip the others.
+    async fn past_sub_tasks(&mut self, parents: &[&str]) -> Result<Vec<rows::Task>, Error> {
+        let condition = format!("PROC_INST_ID_ IS NULL AND {}", self.holds_a_key(Table::PastTasks, "PARENT_TASK_ID_"));
+        self.fetch(Table::PastTasks, &condition, Parameter::Keys(parents)).await
+    }
+
+    fn holds_a_key(&self, table: Table, column: &str) -> String {
+        match self.source.database.product() {
             // A scan would compare each row with every key of an array. A join hashes them.
             Product::Postgres if UNINDEXED.contains(&(table, column)) => format!("{column} IN (SELECT unnest($1))"),
             Product::Postgres => format!("{column} = ANY($1)"),
             Product::MySql => format!("{column} IN (?)"),
-        };
-        self.each(table, &condition, Parameter::Keys(keys), take).await
+        }
     }
 
     async fn fetch<R: Row>(

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use flowshift_engine::Name;
 use serde::{Deserialize, Serialize};
 
 use super::WallTime;
@@ -12,15 +13,23 @@ use crate::report::NO_DEFINITION;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Root {
-    Instance(String),
+    Instance(Name),
     /// A task that belongs to no process.
-    Task(String),
+    Task(Name),
 }
 
 impl Root {
-    pub fn id(&self) -> &str {
+    pub fn id(&self) -> &Name {
         let (Self::Instance(id) | Self::Task(id)) = self;
         id
+    }
+}
+
+/// Sorts rows by id. One that names both a task and an instance was read twice.
+pub(super) fn normalize<R>(rows: &mut Vec<R>, id: impl Fn(&R) -> &str) {
+    if !rows.is_sorted_by(|a, b| id(a) < id(b)) {
+        rows.sort_unstable_by(|a, b| id(a).cmp(id(b)));
+        rows.dedup_by(|a, b| id(a) == id(b));
     }
 }
 
@@ -42,12 +51,8 @@ macro_rules! tree_rows {
                 Self { root, $($field: Vec::new(),)* }
             }
 
-            /// A row that names both a task and an instance was read twice.
             pub(super) fn normalize(&mut self) {
-                $(
-                    self.$field.sort_unstable_by(|a, b| a.id.cmp(&b.id));
-                    self.$field.dedup_by(|a, b| a.id == b.id);
-                )*
+                $(normalize(&mut self.$field, |row| &row.id);)*
             }
         }
     };
@@ -58,6 +63,7 @@ tree_rows! {
     /// With the finished steps of the running instances.
     activities: Activity = "ACT_RU_ACTINST",
     tasks: Task = "ACT_RU_TASK",
+    /// With the times that history has of them.
     variables: Variable = "ACT_RU_VARIABLE",
     links: Link = "ACT_RU_IDENTITYLINK",
     subscriptions: Subscription = "ACT_RU_EVENT_SUBSCR",
@@ -74,6 +80,7 @@ tree_rows! {
     past_tasks: Task = "ACT_HI_TASKINST",
     /// What history has of the open tasks.
     recorded_tasks: Task = "ACT_HI_TASKINST (open)",
+    /// Only those that no longer exist.
     past_variables: Variable = "ACT_HI_VARINST",
     past_links: Link = "ACT_HI_IDENTITYLINK",
     details: Variable = "ACT_HI_DETAIL",
@@ -82,6 +89,10 @@ tree_rows! {
 }
 
 impl TreeRows {
+    pub(super) fn only_notes(&self) -> Self {
+        Self { comments: self.comments.clone(), attachments: self.attachments.clone(), ..Self::new(self.root.clone()) }
+    }
+
     pub fn is_running(&self) -> bool {
         !self.executions.is_empty() || !self.tasks.is_empty()
     }
