@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::BoxError;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -24,11 +23,10 @@ use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
 use super::proxy::remove_hop_by_hop;
+use crate::gateway::server::ACCEPT_PAUSE;
 
 /// Flowable holds both bodies in memory too.
 const LARGEST_BODY: usize = 64 << 20;
-/// Accepting fails when descriptors run out, which takes a moment to pass.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 pub struct CallbackTap {
     shadow: Shadow,

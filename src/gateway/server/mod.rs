@@ -28,7 +28,7 @@ const STANDING_ROOM: usize = 128;
 /// For Redis, the admin port, outside calls and files.
 const SPARE_DESCRIPTORS: usize = 256;
 /// Accepting fails when descriptors run out, which takes a moment to pass.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
+pub(super) const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
 
 pub struct ServerSettings {
     pub tls: Option<TlsAcceptor>,

@@ -7,7 +7,7 @@ use std::iter::successors;
 
 use super::{Result, Transition, failed, serials, unsupported};
 use crate::command::Variables;
-use crate::expr::Access;
+use crate::expr::{Access, opens};
 use crate::state::{Detail, DetailKind, Past, Variable, VariableKey};
 use crate::value::Value;
 use crate::{HistoryLevel, Name, Serial};
@@ -69,7 +69,7 @@ impl Transition<'_> {
     /// A write that is not local lands on the nearest holder that has the name, or else at the end of the chain.
     /// A transient one goes to the end of the chain, and lasts as long as the transition.
     pub fn set(&mut self, from: Serial, access: Access, name: &Name, value: Value) -> Result {
-        if access == Access::Nearest && (name.starts_with("${") || name.starts_with("#{")) {
+        if access == Access::Nearest && opens(name) {
             return unsupported(format!("The variable name '{name}' is an expression, which is never evaluated"));
         }
         let mut holder = from;

@@ -112,6 +112,15 @@ impl Endpoint {
         if self.area() == Area::ExternalJobs { Service::ExternalJobs } else { Service::Process }
     }
 
+    /// Whether Flowable answers it from its history tables.
+    pub fn needs_history(&self) -> bool {
+        self.template.starts_with("history/")
+            || match self.resource {
+                Resource::Query(list) => list.is_historic(),
+                resource => matches!(resource, Resource::Comments | Resource::Events | Resource::Attachments),
+            }
+    }
+
     /// The kind of row that `{id}` names, if one of the two engines owns such rows.
     pub fn entity(&self) -> Option<Entity> {
         let (collection, _) = self.template.split_once("/{id}")?;

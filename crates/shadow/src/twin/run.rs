@@ -74,10 +74,8 @@ impl Turn<'_> {
     /// than the twin's, since a Flowable with no open task does not show it.
     pub fn met_no_history(&self) -> bool {
         let Self { exchange, route, .. } = self;
-        let needs_history = route.template().contains("histor")
-            || matches!(route.endpoint.resource, Resource::Comments | Resource::Events | Resource::Attachments);
         let is_empty = || exchange.answer().is_some_and(|page| page.get("total").is_some_and(|n| n.to_string() == "0"));
-        needs_history && (!exchange.succeeded() || is_empty())
+        route.endpoint.needs_history() && (!exchange.succeeded() || is_empty())
     }
 }
 
