@@ -61,13 +61,15 @@ fn a_sequence_takes_its_added_signer_from_the_collection() {
 }
 
 #[test]
-fn a_loop_counter_at_its_limit_does_not_overflow() {
-    let mut world = signing(true);
-    remove_first(&mut world, true);
-    let holder = world.tree.tasks.iter().find_map(|(_, task)| task.execution).unwrap();
-    world.run(&Command::SetVariables { holder, local: true, variables: vec![("loopCounter".into(), i32::MAX.into())] });
-    remove_first(&mut world, true);
-    assert_eq!(open(&world), ["after"]);
+fn a_sequence_whose_counter_was_set_past_its_end_ends_with_the_removed_signer() {
+    for (counter, completed) in [(1, false), (1, true), (i32::MAX, false), (i32::MAX, true)] {
+        let mut world = signing(true);
+        let holder = world.tree.tasks.iter().find_map(|(_, task)| task.execution).unwrap();
+        let variables = vec![("loopCounter".into(), counter.into())];
+        world.run(&Command::SetVariables { holder, local: true, variables });
+        remove_first(&mut world, completed);
+        assert_eq!(open(&world), ["after"], "counter {counter}, completed {completed}");
+    }
 }
 
 #[test]

@@ -106,8 +106,11 @@ impl Transition<'_> {
             true => {}
             false => self.add_to_counter(&root, TOTAL, -1)?,
         }
-        if !settings.sequential || next >= self.counter(root.execution, TOTAL)? {
+        if !settings.sequential {
             return self.recheck_completion(&root);
+        }
+        if next >= self.counter(root.execution, TOTAL)? {
+            return self.leave_multi_instance(&root);
         }
         let role = if matches!(root.kind, NodeKind::SubProcess) { Role::Scope } else { Role::Active };
         let successor = self.spawn(root.execution, &root.id, role)?;

@@ -203,7 +203,7 @@ impl Transition<'_> {
         self.leave_multi_instance(root)
     }
 
-    fn leave_multi_instance(&mut self, root: &Token) -> Result {
+    pub fn leave_multi_instance(&mut self, root: &Token) -> Result {
         if self.context.dialect.listens_on_multi_instance_root()
             && !self.notify_or_throw(root.execution, &root.listeners, ListenerEvent::End)?
         {
