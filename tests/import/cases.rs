@@ -77,12 +77,13 @@ pub async fn timers_keep_their_instant_and_their_repeats(stage: &Stage) {
         let cycle = when(&format!("R3/2035-01-02T09:38:06Z/{period}"));
         twins.push((stage.start(&key, &cycle).await, stage.start(&other, &cycle).await));
     }
-    let autumn = stage.start(&key, when("R1/2030-10-27T00:30:00Z/PT1H")).await;
+    // MySQL's `TIMESTAMP` ends in January 2038.
+    let autumn = stage.start(&key, when("R1/2037-10-25T00:30:00Z/PT1H")).await;
 
     for firing in 0..3 {
         if firing == 1 {
             stage.import(&key, 0).await;
-            assert_eq!(due(&timers(&autumn).await[0]), "2030-10-27T01:30:00Z");
+            assert_eq!(due(&timers(&autumn).await[0]), "2037-10-25T01:30:00Z");
         }
         for (moving, staying) in &twins {
             let (ours, theirs) = (timers(moving).await, timers(staying).await);

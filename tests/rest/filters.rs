@@ -111,7 +111,7 @@ async fn values_for(pair: &Pair, list: List, filter: &Filter, rng: &mut Rng) -> 
             held(list, column).await.iter().map(|value| like(&text(value).to_uppercase()).into()).collect()
         }
         Rule::OneOf(column, _) | Rule::NoneOf(column, _) => vec![held(list, column).await.into(), json!([])],
-        Rule::Time(Column::Due, _) => vec![json!("2030-01-02T08:00:00Z"), json!("2031-05-06T07:08:09Z")],
+        Rule::Time(Column::Due, _) => vec![json!("2030-01-02T08:00:00Z"), json!("2091-05-06T07:08:09Z")],
         Rule::Time(..) => vec![json!("2001-01-01T00:00:00Z"), json!("2101-01-01T00:00:00Z")],
         Rule::DelegationState => vec![json!("pending"), json!("resolved"), json!("PENDING")],
         Rule::Involved | Rule::CandidateUser | Rule::CandidateOrAssigned => {

@@ -145,7 +145,7 @@ async fn executions(pair: &mut Pair) {
 async fn start_events(pair: &mut Pair) {
     let elements = r#"<startEvent id="m"><messageEventDefinition messageRef="payment"/></startEvent>
         <startEvent id="s"><signalEventDefinition signalRef="release"/></startEvent>
-        <startEvent id="t" name="Daily"><timerEventDefinition><timeDate>2031-01-01T00:00:00Z</timeDate></timerEventDefinition></startEvent>
+        <startEvent id="t" name="Daily"><timerEventDefinition><timeDate>2091-01-01T00:00:00Z</timeDate></timerEventDefinition></startEvent>
         <userTask id="work"/>"#;
     let flows = ["m", "s", "t"].map(|start| chain(&[start, "work"])).concat();
     pair.deploy("$", &models::with_events(&process("$", &(elements.to_owned() + &flows)))).await;

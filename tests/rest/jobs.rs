@@ -25,7 +25,7 @@ async fn timers_and_dead_letters(pair: &mut Pair) {
         pair.get(&format!("management/{queue}/{timer}/exception-stacktrace")).await;
         pair.post(&format!("management/{queue}/{timer}"), json!({"action": "stop"})).await;
     }
-    for action in [json!({"action": "reschedule"}), json!({"action": "reschedule", "dueDate": "2032-01-01T00:00:00Z"})]
+    for action in [json!({"action": "reschedule"}), json!({"action": "reschedule", "dueDate": "2092-01-01T00:00:00Z"})]
     {
         pair.post(&format!("management/timer-jobs/{timer}"), action).await;
     }

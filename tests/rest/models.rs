@@ -22,7 +22,7 @@ pub fn busy() -> String {
             <documentation>Look closely</documentation></userTask>
         <userTask id="sign" name="sign 100%" flowable:assignee="$-bob" flowable:owner="$-ann" flowable:candidateGroups="$-b"/>
         <boundaryEvent id="late" name="Late" attachedToRef="sign" cancelActivity="false">
-            <timerEventDefinition><timeDate>2031-05-06T07:08:09Z</timeDate></timerEventDefinition></boundaryEvent>
+            <timerEventDefinition><timeDate>2091-05-06T07:08:09Z</timeDate></timerEventDefinition></boundaryEvent>
         <userTask id="chase" name="Chase"/>
         <intermediateCatchEvent id="paid" name="Paid"><messageEventDefinition messageRef="payment"/></intermediateCatchEvent>
         <intermediateCatchEvent id="go"><signalEventDefinition signalRef="release"/></intermediateCatchEvent>
