@@ -1,5 +1,6 @@
 //! A real PostgreSQL or MariaDB, with one empty database for one Flowable.
 
+use std::env;
 use std::os::unix::fs::{MetadataExt, chown};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
@@ -39,16 +40,22 @@ impl Database {
         Self { process, schemes: ["postgres", "postgresql"], port, _scratch: scratch }
     }
 
+    /// MariaDB, unless `TEST_MYSQL_SERVER` names MySQL's `mysqld`.
     pub async fn mariadb() -> Self {
         let (scratch, port) = (owned_scratch("mariadb"), Port::reserve());
-        let common = ["--no-defaults", &format!("--datadir={}", scratch.file("data")), "--innodb-log-file-size=16M"];
-        run(command("mariadb-install-db", &scratch).args(common).arg("--skip-test-db"), &scratch).await;
+        let mysql = env::var("TEST_MYSQL_SERVER");
+        let (installer, install, server, setting) = match &mysql {
+            Ok(mysqld) => (&**mysqld, "--initialize-insecure", &**mysqld, "--loose-mysqlx=off"),
+            Err(_) => ("mariadb-install-db", "--skip-test-db", "mariadbd", "--innodb-log-file-size=16M"),
+        };
+        let common = ["--no-defaults", &format!("--datadir={}", scratch.file("data")), setting];
+        run(command(installer, &scratch).args(common).arg(install), &scratch).await;
 
         // Flowable 6.8 fails to start if its account sees other databases.
         let setup = "CREATE DATABASE flowable CHARACTER SET utf8mb4;\n\
                      CREATE USER flowable@'127.0.0.1';\n\
                      GRANT ALL ON flowable.* TO flowable@'127.0.0.1';\n";
-        let mut server = command("mariadbd", &scratch);
+        let mut server = command(server, &scratch);
         server.args(common).args(["--bind-address=127.0.0.1", "--skip-name-resolve", "--socket=socket"]);
         server.args(["--innodb-flush-log-at-trx-commit=0", &format!("--port={port}")]);
         server.arg(format!("--init-file={}", scratch.write("setup.sql", setup)));
