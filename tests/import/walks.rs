@@ -39,6 +39,8 @@ struct Pair {
     /// The one that stays on Flowable, and the one that moves.
     roots: [String; 2],
     has_landed: bool,
+    /// What was done so far, for the message of a failure.
+    story: String,
 }
 
 pub async fn walk(stage: &Stage) {
@@ -50,7 +52,13 @@ pub async fn walk(stage: &Stage) {
             let seed = setting("IMPORT_SEED", 1) * 1000 + pairs.len() as u64;
             let roots =
                 [stage.start(&keys[0], models::VARIABLES).await, stage.start(&keys[1], models::VARIABLES).await];
-            pairs.push(Pair { seed, rng: Rng::with_seed(seed), roots, has_landed: false });
+            pairs.push(Pair {
+                seed,
+                rng: Rng::with_seed(seed),
+                roots,
+                has_landed: false,
+                story: format!("seed {seed}"),
+            });
         }
         scope.extend(["--definition".to_owned(), keys[1].clone()]);
     }
@@ -59,8 +67,9 @@ pub async fn walk(stage: &Stage) {
     let before = join_all(pairs.iter().map(|pair| View::of(stage, &pair.roots[1]))).await;
     let running = before.iter().filter(|view| !view.rows("instances").is_empty()).count();
     assert_eq!(report(stage.importer().args(&scope).args(["--force"]), 0).await["moved"], running);
-    for (pair, before) in pairs.iter().zip(&before) {
-        before.assert_eq(&View::of(stage, &pair.roots[1]).await, &format!("seed {}, after the import", pair.seed));
+    for (pair, before) in pairs.iter_mut().zip(&before) {
+        pair.story += "\nimport";
+        before.assert_eq(&View::of(stage, &pair.roots[1]).await, &pair.story);
         assert!(before.rows("instances").is_empty() || stage.owner(&pair.roots[1]).await == "light");
     }
 
@@ -71,10 +80,21 @@ pub async fn walk(stage: &Stage) {
         if !View::of_running(stage, &pair.roots[1]).await.rows("instances").is_empty() {
             let returned = report(stage.command("rollback").args(["--instance", &pair.roots[1]]), 0).await;
             pair.has_landed = returned["warnings"] != json!([]);
+            pair.story += &format!("\nrollback {}", returned["warnings"]);
             assert_eq!(stage.owner(&pair.roots[1]).await, "flowable");
+            if pair.has_landed {
+                save_tasks(stage, &pair.roots[0]).await;
+            }
         }
     }
     join_all(pairs.iter_mut().map(|pair| pair.finish(stage))).await;
+}
+
+/// Flowable's history can lag behind an open task until that is saved, and a landing saves it.
+async fn save_tasks(stage: &Stage, root: &str) {
+    for task in View::of_running(stage, root).await.rows("runtime/tasks") {
+        stage.client.put(&format!("runtime/tasks/{}", text(task, "id")), json!({})).await.expect(200);
+    }
 }
 
 impl Pair {
@@ -93,27 +113,29 @@ impl Pair {
                 let is_repeated =
                     |kind: &str, _: &Value| self.has_landed && (kind.contains("activity") || kind.contains("variable"));
                 let [left, right] = [left, right].map(|view| view.essence().without(is_repeated));
-                return left.assert_eq(&right, &format!("seed {}, at the end", self.seed));
+                return left.assert_eq(&right, &self.story);
             }
         }
-        panic!("seed {} does not end", self.seed);
+        panic!("it does not end: {}", self.story);
     }
 
     /// Compares the twins, and takes one step with both unless they have ended.
     async fn step(&mut self, stage: &Stage, may_dawdle: bool) -> bool {
         let views = [View::of_running(stage, &self.roots[0]).await, View::of_running(stage, &self.roots[1]).await];
         let [left, right] = views.each_ref().map(|view| view.essence().without(|_, _| false));
-        left.assert_eq(&right, &format!("seed {}", self.seed));
+        left.assert_eq(&right, &self.story);
 
         let choices = views.each_ref().map(|view| steps(view, may_dawdle));
         if choices[0].is_empty() {
             return false;
         }
         let chosen = self.rng.usize(..choices[0].len());
+        let (method, path, body) = &choices[0][chosen];
+        self.story += &format!("\n{method} {path} {body}");
         for (view, choices) in views.iter().zip(&choices) {
             let (method, path, body) = &choices[chosen];
             let reply = stage.client.request(method, path).json(body).send().await;
-            assert!(reply.status < 300, "seed {}: {method} {path} {body} answered {}", self.seed, reply.text());
+            assert!(reply.status < 300, "{}\n{path} answered {}", self.story, reply.text());
             for instance in view.rows("instances") {
                 stage.settle(&text(instance, "id")).await;
             }
