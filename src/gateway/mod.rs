@@ -8,7 +8,9 @@ mod front;
 mod groups;
 mod health;
 mod native;
+mod pages;
 mod reply;
+mod returned;
 mod server;
 
 use std::pin::pin;
@@ -31,6 +33,7 @@ pub use self::health::{Health, NEARLY_FULL};
 pub use self::native::{Native, NativeSettings};
 use self::reply::Reply;
 pub use self::reply::{Engine, json_response, problem};
+use self::returned::Returned;
 pub use self::server::{ServerSettings, serve, tls_acceptor};
 use crate::flow_api;
 use crate::metrics::Metrics;
@@ -62,6 +65,9 @@ impl Gateway {
                 match &self.front {
                     _ if is_flow => Box::pin(self.flows.answer(&self.native, &mut call)).await.map(light),
                     Some(front) => front.handle(&mut call).await,
+                    None if call.registry.rollbacks_begun() => {
+                        Returned { native: &self.native, front: None }.handle(&mut call).await
+                    }
                     None => self.native.answer(&mut call).await.map(light),
                 }
             });

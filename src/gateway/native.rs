@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use bytes::Bytes;
 use flowshift_engine::Name;
-use flowshift_flowable::{Api, Label, Request};
+use flowshift_flowable::{Api, Intent, Label, Request, Unrouted};
 use flowshift_runtime::Runtime;
-use http::Response;
+use http::{Response, StatusCode};
 
-use super::auth::{Caller, Logins};
+use super::auth::{Caller, Logins, unauthorized};
 use super::call::Call;
 use super::health::Health;
 use super::reply::Refusal;
@@ -35,12 +35,39 @@ pub struct NativeSettings {
 impl Native {
     pub async fn answer(&self, call: &mut Call<'_>) -> Result<Response<Bytes>, Refusal> {
         let request = self.admit(call).await?;
-        let api = request.user.as_deref().and_then(|user| self.own_apis.get(user)).unwrap_or(&self.api);
+        let api = self.api_for(request.user.as_deref());
         let Ok(route) = &call.route else { return Ok(api.handle(&request).await) };
         if call.is_start() {
             self.require_room()?;
         }
         Ok(api.handle_routed(route, &request).await)
+    }
+
+    pub fn api_for(&self, user: Option<&str>) -> &Api {
+        user.and_then(|user| self.own_apis.get(user)).unwrap_or(&self.api)
+    }
+
+    /// `None` is a request that can touch no instance.
+    pub async fn intent(&self, call: &mut Call<'_>) -> Result<Option<Intent>, Refusal> {
+        let needs_body = match &call.route {
+            Ok(route) => route.intent_needs_body(),
+            Err(Unrouted::OddSpelling) => return Err(odd_spelling(call)),
+            Err(Unrouted::UnknownPath | Unrouted::WrongMethod) => return Ok(None),
+        };
+        let limit = self.settings.largest_body;
+        let request = match needs_body {
+            false => call.with_body(Bytes::new()),
+            // A start that is too large to parse is simply not split.
+            true if call.is_start() && call.body.gather(limit).await?.is_none() => return Ok(None),
+            true => call.whole(limit).await?,
+        };
+        let Ok(route) = &call.route else { return Ok(None) };
+        match route.intent(&request, call.registry.profile().dialect) {
+            Ok(intent) => Ok(Some(intent)),
+            Err(_) if call.is_start() => Ok(None),
+            // Not forwarded, since Flowable might read an owner's id where the gateway cannot.
+            Err(malformed) => self.authenticate(call).await.and(Err(malformed.into())),
+        }
     }
 
     pub fn require_room(&self) -> Result<(), Refusal> {
@@ -79,5 +106,13 @@ impl Native {
         }
         let caller = self.logins.admit(&call.head, call.route.as_ref().ok()).await?;
         Ok(call.caller.insert(caller).clone())
+    }
+}
+
+/// Refused as Spring Security would, and never forwarded: a lenient server might resolve it to any instance.
+fn odd_spelling(call: &Call<'_>) -> Refusal {
+    match call.head.uri.path().to_ascii_lowercase().contains("%2f") {
+        true => Refusal::gateway(StatusCode::BAD_REQUEST, "The path holds an encoded slash"),
+        false => unauthorized(),
     }
 }

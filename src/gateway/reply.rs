@@ -41,6 +41,8 @@ pub struct Reply {
     pub response: Response<Body>,
 }
 
+pub type Handled = Result<Reply, Refusal>;
+
 impl Reply {
     /// An answer that the gateway made or rewrote.
     pub fn whole(engine: Engine, mut response: Response<Bytes>) -> Self {

@@ -1,7 +1,7 @@
 //! Ways back. `walks` and `variables` go back too.
 
 use flowshift_harness::models::{chain, process};
-use flowshift_harness::{Version, eventually, unique};
+use flowshift_harness::{Gateway, Version, eventually, flowshift, unique};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
@@ -57,6 +57,85 @@ async fn a_native_instance_lands_with_its_timer_and_keeps_its_ids_and_history() 
             .await;
         assert_eq!(names(&history), ["a", "b"]);
     }
+}
+
+/// Born natively, returned, imported again, and left with a gateway that has no Flowable.
+#[tokio::test]
+async fn a_landed_instance_is_one_running_instance_under_its_old_id_until_it_ends() {
+    let mut stage = Stage::shared(Version::V7).await;
+    let key = stage.deploy(&models::sequence(&["a", "b", "c"])).await;
+    stage.gateway.route(&key, 100).await;
+    let id = stage.start(&key, "[]").await;
+    stage.complete(&id, "a").await;
+    let task = stage.task(&id, "b").await;
+    let history = async |stage: &Stage| {
+        let mut totals = Vec::new();
+        for list in [
+            "process-instances?finished=false",
+            "process-instances?finished=true",
+            "process-instances?finishedAfter=2020-01-01T00:00:00Z",
+            "process-instances?businessKey=order%207",
+            "process-instances?startedBy=rest-admin&finished=true",
+            "task-instances?taskName=a",
+            "task-instances?taskName=a&processBusinessKey=order%207",
+        ] {
+            let page = stage.client.get(&format!("history/historic-{list}&processDefinitionKey={key}")).await;
+            assert_eq!(page.json()["total"], page.rows().len(), "{list}");
+            totals.push(page.rows().len());
+        }
+        totals
+    };
+    let running = history(&stage).await;
+    assert_eq!(running, [1, 0, 0, 1, 0, 1, 1]);
+
+    stage.rollback(&key, 0).await;
+    assert_eq!(history(&stage).await, running);
+    stage.import(&key, 0).await;
+    assert_eq!(history(&stage).await, running);
+    stage.gateway.restart_as(Gateway::builder().standalone().redis(&stage.redis)).await;
+    assert_eq!(history(&stage).await, running);
+
+    assert_eq!(stage.task(&id, "b").await, task);
+    stage.complete(&id, "b").await;
+    stage.complete(&id, "c").await;
+    let ended = stage.client.get(&format!("history/historic-process-instances/{id}")).await.expect(200).json();
+    assert!(ended["id"] == id && ended["endTime"].is_string() && ended["deleteReason"].is_null(), "{ended}");
+    for list in [format!("processInstanceId={id}&"), String::new()] {
+        let tasks = stage.rows(&format!("history/historic-task-instances?{list}sort=name")).await;
+        assert_eq!(names(&tasks), ["a", "b", "c"]);
+    }
+    assert_eq!(stage.client.get("history/historic-process-instances").await.json()["total"], 1);
+    flowshift(["doctor", "--redis", &stage.redis.url()]).run().await.expect(0);
+}
+
+#[tokio::test]
+async fn history_from_before_a_landing_can_be_deleted() {
+    let stage = Stage::shared(Version::V7).await;
+    let key = stage.deploy(&models::sequence(&["a", "b", "c"])).await;
+    stage.gateway.route(&key, 100).await;
+    let (deleted, kept) = (stage.start(&key, "[]").await, stage.start(&key, "[]").await);
+    let first = stage.task(&kept, "a").await;
+    for (id, task) in [(&deleted, "a"), (&deleted, "b"), (&kept, "a"), (&kept, "b")] {
+        stage.complete(id, task).await;
+    }
+    stage.rollback(&key, 0).await;
+    stage.complete(&deleted, "c").await;
+    let tasks = async || {
+        names(&stage.rows(&format!("history/historic-task-instances?processDefinitionKey={key}&sort=name")).await)
+    };
+    assert_eq!(tasks().await, ["a", "a", "b", "b", "c", "c"]);
+
+    stage.client.delete(&format!("history/historic-process-instances/{deleted}")).await.expect(204);
+    assert_eq!(tasks().await, ["a", "b", "c"]);
+    stage.client.get(&format!("history/historic-process-instances/{deleted}")).await.expect(404);
+    stage.client.delete(&format!("history/historic-task-instances/{first}")).await.expect(204);
+    assert_eq!(tasks().await, ["b", "c"]);
+    assert_eq!(stage.open(&kept).await, ["c"]);
+
+    let deployment = text(&stage.rows(&format!("repository/process-definitions?key={key}")).await[0], "deploymentId");
+    stage.client.delete(&format!("repository/deployments/{deployment}?cascade=true")).await.expect(204);
+    assert!(stage.rows(&format!("history/historic-task-instances?processInstanceId={kept}")).await.is_empty());
+    flowshift(["doctor", "--redis", &stage.redis.url()]).run().await.expect(0);
 }
 
 fn names(tasks: &[Value]) -> Vec<String> {

@@ -41,6 +41,6 @@ fn ownership(past: &Past) -> (Serial, [Option<Serial>; 2]) {
         Past::Detail { serial, row } => (*serial, [row.instance, row.task]),
         Past::Comment { serial, row } => (*serial, [row.instance, row.task]),
         Past::Attachment { serial, row } => (*serial, [row.instance, row.task]),
-        Past::Erased { serial } => (*serial, [None, None]),
+        Past::Erased { serial } | Past::Returned { serial } => (*serial, [None, None]),
     }
 }

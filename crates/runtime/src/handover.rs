@@ -3,12 +3,14 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use flowshift_engine::state::Past;
 use flowshift_engine::time::Timestamp;
 use flowshift_engine::{Serial, Tree, TreeId};
 use futures_util::future::{join_all, try_join_all};
 
 use crate::codec::{self, Head};
 use crate::directory::stable_hash;
+use crate::erasure::Erasure;
 use crate::index::{handed_over_member, whole_tree_members};
 pub use crate::marks::WriteMark;
 use crate::registry::Stage;
@@ -108,6 +110,27 @@ impl Runtime {
         is_cleared.then_some(()).ok_or(Error::Busy)
     }
 
+    /// Erases a row of what a rollback left behind. The ids stay, or the original on Flowable would answer for them.
+    pub(crate) async fn erase_returned(&self, from: &Snapshot, serial: Serial) -> Result<Option<Arc<Snapshot>>, Error> {
+        let mut journal = self.journal(from).await?;
+        journal.push(Past::Erased { serial });
+        let erasure = Erasure::of(&journal);
+        journal.retain(|past| !erasure.takes(past));
+        self.rewrite_journal(from, journal).await
+    }
+
+    /// For a tree that the native engine does not own.
+    pub(crate) async fn rewrite_journal(
+        &self,
+        from: &Snapshot,
+        journal: Vec<Past>,
+    ) -> Result<Option<Arc<Snapshot>>, Error> {
+        let mut tree = Box::new(from.tree.clone());
+        tree.past = journal;
+        let (owner, note) = (from.owner.clone(), from.note.clone());
+        self.hand_over(from, Handover { owner, note, live: Rewrite::Replace(tree), frozen: Freeze::Keep }).await
+    }
+
     /// If one tree has moved on, each is tried alone.
     async fn transfer(&self, transfers: &[Transfer]) -> Result<Vec<Written>, Error> {
         let store = self.store();
@@ -143,10 +166,14 @@ impl Runtime {
             Rewrite::Clear => Tree::new(from.id()),
         };
         let head = Head { revision, next_serial: tree.next_serial(), leased_until: None };
-        let sweep = if has_rows && !is_kept { Sweep::Rows } else { Sweep::Nothing };
+        let sweep = match from.owner {
+            _ if is_kept || !has_rows => Sweep::Nothing,
+            Owner::Returned { .. } => Sweep::Past,
+            _ => Sweep::Rows,
+        };
         let mut commit = codec::head_commit(place, &head, &tree.past, sweep);
         commit.era = from.loaded_in;
-        if sweep == Sweep::Rows {
+        if sweep != Sweep::Nothing {
             commit.unindex = whole_tree_members(from, &self.journal(from).await?, Space::Live);
         }
         let rows = if is_kept { Vec::new() } else { pack::pack(&tree) };

@@ -1,14 +1,16 @@
 //! Brings a store of an older format up to date. The work can be cut off and repeated, and shared by several processes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Bound::{Excluded, Included};
 
 use flowshift_engine::TreeId;
+use flowshift_engine::state::Past;
 use futures_util::future::try_join_all;
 
-use crate::index::{row_of, whole_tree_members};
+use crate::index::{Selection, Term, row_of, whole_tree_members};
+use crate::registry::Stage;
 use crate::store::{Commit, FORMAT_VERSION, FrozenCopy, Member, Place, Range, Shard, Shelf, Space, Sweep, Transfer};
-use crate::{Error, Runtime, codec, pack};
+use crate::{Error, Owner, Runtime, codec, pack};
 
 const BATCH: usize = 256;
 
@@ -23,6 +25,14 @@ impl Runtime {
             return Ok(());
         }
         tracing::info!("upgrading the store from format {format} to {FORMAT_VERSION}");
+        if format < 2 {
+            self.refile_format_1().await?;
+        }
+        self.mark_all_returned().await?;
+        Ok(self.store().mark_upgraded().await?)
+    }
+
+    async fn refile_format_1(&self) -> Result<(), Error> {
         for tenant in self.registry().tenants() {
             for partition in 0..self.store().partitions() {
                 let shard = Shard { tenant: tenant.clone(), partition };
@@ -32,7 +42,38 @@ impl Runtime {
                 }
             }
         }
-        Ok(self.store().mark_upgraded().await?)
+        Ok(())
+    }
+
+    /// Before format 3, an instance that a rollback had rebuilt was kept as one that has ended.
+    async fn mark_all_returned(&self) -> Result<(), Error> {
+        let mut handed_over = self.scan(&Selection::of(Term::HandedOver), usize::MAX);
+        loop {
+            let roots = handed_over.take(BATCH).await?;
+            if roots.is_empty() {
+                return Ok(());
+            }
+            try_join_all(roots.iter().map(|root| self.mark_returned(root.tree))).await?;
+        }
+    }
+
+    async fn mark_returned(&self, id: TreeId) -> Result<(), Error> {
+        let old = self.read(id).await?;
+        let Owner::Returned { ids } = &old.owner else { return Ok(()) };
+        let mut journal = self.journal(&old).await?;
+        let renewed: HashSet<_> = ids.iter().filter_map(|(id, _)| old.serial_of(id)).collect();
+        let mut marks = Vec::new();
+        for past in &journal {
+            match *past {
+                Past::Instance { serial, .. } if renewed.contains(&serial) => marks.push(Past::Returned { serial }),
+                Past::Returned { .. } => return Ok(()),
+                _ => {}
+            }
+        }
+        journal.extend(marks);
+        self.announce(Stage::Returning).await?;
+        // Only another upgrade can have come first.
+        self.rewrite_journal(&old, journal).await.map(drop)
     }
 
     /// Files anew each tree that has a member under a tag.

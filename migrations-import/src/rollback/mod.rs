@@ -16,11 +16,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use flowshift_engine::state::{Ending, Past};
-use flowshift_engine::{Name, Serial, Tree, TreeId};
+use flowshift_engine::time::Timestamp;
+use flowshift_engine::{Serial, Tree, TreeId};
 use flowshift_flowable::UpstreamError;
 use flowshift_flowable::upstream::{ProfileSettings, escape};
 use flowshift_runtime::handover::Rewrite;
 use flowshift_runtime::index::{Selection, Term};
+use flowshift_runtime::registry::Stage;
 use flowshift_runtime::{Owner, Snapshot};
 use futures_util::{StreamExt, stream};
 use serde::de::IgnoredAny;
@@ -77,7 +79,7 @@ pub async fn rollback(engines: Engines<'_>, settings: &Rollback, observer: &dyn 
     let mut report = Report { dry_run: settings.dry_run, ..Report::default() };
     let trees = select(engines, &settings.target, &mut report).await?;
     if !settings.dry_run && !trees.is_empty() {
-        engines.runtime.begin_imports().await?;
+        engines.runtime.announce(Stage::Returning).await?;
     }
     let scope = match &settings.target {
         Target::Definitions(keys) => keys.as_slice(),
@@ -256,7 +258,7 @@ impl Run<'_> {
                 Landing { rest, dialect, strip, tree, journal: &journal, hold: &mut hold, earliest_timer, ids };
             landing.land(plan).await?;
             let ids = landing.into_ids();
-            let remains = remains(tree, journal.clone(), &ids, Ending { at: runtime.now(), by: None, reason: None });
+            let remains = remains(tree, journal.clone(), runtime.now());
             match hold.finish(Owner::Returned { ids }, Rewrite::Replace(remains.into())).await? {
                 true => Ok(()),
                 false => Err(Obstacle::Busy.into()),
@@ -273,15 +275,14 @@ impl Run<'_> {
     }
 }
 
-/// What the native side keeps of a tree that has landed: its ids and its past, with each instance ended.
-fn remains(tree: &Tree, journal: Vec<Past>, ids: &[(Name, Name)], ending: Ending) -> Tree {
+/// What the native side keeps of a tree that has landed: its ids, its past, and the instances that this belongs to.
+fn remains(tree: &Tree, journal: Vec<Past>, at: Timestamp) -> Tree {
     let mut remains = Tree::resume(tree.id(), tree.next_serial());
     (remains.aliases, remains.past) = (tree.aliases.clone(), journal);
     for (serial, row) in tree.instances.iter() {
-        let new_id = ids.iter().find(|(old, _)| **old == *tree.public_id(serial).as_str());
-        let reason = new_id.map(|(_, new)| format!("returned to Flowable as {new}").into());
-        let ending = Ending { reason, ..ending.clone() };
+        let ending = Ending { at, by: None, reason: None };
         remains.past.push(Past::Instance { serial, row: row.clone(), ending, end_element: None });
+        remains.past.push(Past::Returned { serial });
     }
     remains
 }

@@ -25,6 +25,12 @@ pub enum Caller {
     Anonymous,
 }
 
+impl Caller {
+    pub fn name(&self) -> Option<&str> {
+        if let Self::Named(name) = self { Some(name) } else { None }
+    }
+}
+
 pub enum Logins {
     Local(LocalLogins),
     Upstream(UpstreamLogins),

@@ -6,10 +6,10 @@ use http::{Response, StatusCode};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::merge::json;
 use super::owner::Side;
 use super::{Front, Handled};
 use crate::gateway::call::Call;
+use crate::gateway::pages::json;
 use crate::gateway::reply::{Engine, Refusal, Reply};
 
 /// The answer to a bulk update of tasks.

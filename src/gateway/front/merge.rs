@@ -1,59 +1,22 @@
 //! A list that spans both engines: two sorted streams merged, less the originals of imported instances.
 
-use std::cmp::Ordering;
 use std::collections::HashSet;
 
-use bytes::Bytes;
-use flowshift_flowable::upstream::Page;
-use flowshift_flowable::{Api, Label, Listing, Request, SortKey, UpstreamError};
+use flowshift_flowable::{Api, Label, Listing, Request, SortKey};
 use flowshift_runtime::Owner;
-use flowshift_runtime::registry::Profile;
 use futures_util::future::try_join_all;
-use http::{Method, Response, StatusCode};
-use serde::Serialize;
-use serde_json::Value;
-use serde_json::value::RawValue;
+use http::Method;
 
 use super::{Front, Handled};
 use crate::gateway::call::Call;
-use crate::gateway::reply::{Engine, Refusal, Reply, json_response};
+use crate::gateway::pages::{Pages, Row, Stream, envelope, in_order};
+use crate::gateway::reply::{Engine, Refusal, Reply};
 
 /// The least that is asked of Flowable at a time once a page has turned out to hold originals.
 const FURTHER_PAGE: usize = 500;
 const LARGEST_FURTHER_PAGE: usize = 5000;
 /// How often the native side is read again because instances were imported in between.
 const REREADS: usize = 5;
-
-/// A row as its engine wrote it.
-pub(super) struct Row {
-    pub json: Box<RawValue>,
-    pub id: String,
-    /// The id by which its call tree can be found.
-    anchor: String,
-    key: Key,
-}
-
-enum Key {
-    Null,
-    Text(String),
-    Number(i64),
-}
-
-#[derive(Default)]
-pub(super) struct Stream {
-    pub rows: Vec<Row>,
-    total: usize,
-}
-
-#[derive(Serialize)]
-struct Envelope<'a> {
-    data: Vec<Box<RawValue>>,
-    total: usize,
-    start: usize,
-    sort: &'a str,
-    order: &'a str,
-    size: usize,
-}
 
 impl Front {
     pub(super) async fn merge(&self, call: &mut Call<'_>, listing: &Listing) -> Handled {
@@ -114,8 +77,12 @@ impl Front {
         }
     }
 
-    pub(super) async fn read_native(&self, api: &Api, listing: &Listing, request: &Request) -> Result<Stream, Refusal> {
-        self.stream(Engine::Light, listing, api.handle(request).await).await
+    fn pages(&self) -> Pages<'_> {
+        Pages { runtime: &self.native.runtime, upstream: Some(&self.upstream) }
+    }
+
+    async fn read_native(&self, api: &Api, listing: &Listing, request: &Request) -> Result<Stream, Refusal> {
+        self.pages().read(Engine::Light, listing, api.handle(request).await).await
     }
 
     /// The `wanted` rows of those that Flowable still owns. `total` counts the originals too.
@@ -132,7 +99,7 @@ impl Front {
         let (mut position, mut size) = (wanted.start, wanted.len());
         loop {
             let answer = self.ask(call, &listing.repaged(request, position, size)?).await?;
-            let Stream { mut rows, total } = self.stream(Engine::Flowable, listing, answer).await?;
+            let Stream { mut rows, total } = self.pages().read(Engine::Flowable, listing, answer).await?;
             let is_last = rows.len() < size;
             position += rows.len();
             rows.retain(|row| seen.insert(row.id.clone()));
@@ -158,75 +125,4 @@ impl Front {
             Owner::Flowable | Owner::Importing { .. } => false,
         })
     }
-
-    /// Anything but a page is the answer to the whole request, so that a list is never silently short.
-    pub(super) async fn stream(
-        &self,
-        engine: Engine,
-        listing: &Listing,
-        answer: Response<Bytes>,
-    ) -> Result<Stream, Refusal> {
-        if answer.status() != StatusCode::OK {
-            return Err(Refusal::new(engine, answer));
-        }
-        let malformed =
-            |error: serde_json::Error| UpstreamError::Malformed { request: "a list".into(), cause: error.to_string() };
-        let page: Page<Box<RawValue>> = serde_json::from_slice(answer.body()).map_err(malformed)?;
-        let mut rows = Vec::with_capacity(page.data.len());
-        for json in page.data {
-            let fields: Value = serde_json::from_str(json.get()).map_err(malformed)?;
-            let text = |name| fields[name].as_str().map(str::to_owned);
-            let id = text("id").unwrap_or_default();
-            let anchor =
-                ["processInstanceId", "parentTaskId", "taskId"].into_iter().find_map(text).unwrap_or(id.clone());
-            rows.push(Row { key: self.sort_key(listing.key, &fields).await?, json, id, anchor });
-        }
-        Ok(Stream { rows, total: page.total as usize })
-    }
-
-    async fn sort_key(&self, key: SortKey, row: &Value) -> Result<Key, Refusal> {
-        let text = |pointer| row.pointer(pointer).and_then(Value::as_str);
-        let key = match key {
-            SortKey::Text(pointer) => text(pointer).map(|text| Key::Text(text.to_owned())),
-            SortKey::Number(pointer) => row.pointer(pointer).and_then(Value::as_i64).map(Key::Number),
-            SortKey::Time(pointer) => text(pointer)
-                .and_then(|time| time.parse::<jiff::Timestamp>().ok())
-                .map(|time| Key::Number(time.as_millisecond())),
-            SortKey::DefinitionKey => match text("/processDefinitionId") {
-                Some(id) => self
-                    .upstream
-                    .definition(&self.native.runtime, id)
-                    .await?
-                    .map(|found| Key::Text(found.key.to_string())),
-                None => None,
-            },
-            SortKey::Hidden => None,
-        };
-        Ok(key.unwrap_or(Key::Null))
-    }
-}
-
-/// A stable sort, so tied rows keep each engine's own order, and Flowable's come first.
-pub(super) fn in_order(mut rows: Vec<Row>, listing: &Listing, profile: &Profile) -> impl Iterator<Item = Row> {
-    let null = if profile.nulls_first { Ordering::Less } else { Ordering::Greater };
-    rows.sort_by(|a, b| {
-        let order = match (&a.key, &b.key) {
-            (Key::Text(a), Key::Text(b)) => profile.collation.compare(a, b),
-            (Key::Number(a), Key::Number(b)) => a.cmp(b),
-            (Key::Null, Key::Null) => Ordering::Equal,
-            (Key::Null, _) => null,
-            _ => null.reverse(),
-        };
-        if listing.descending { order.reverse() } else { order }
-    });
-    rows.into_iter()
-}
-
-pub(super) fn envelope(listing: &Listing, data: Vec<Box<RawValue>>, total: usize) -> Response<Bytes> {
-    let order = if listing.descending { "desc" } else { "asc" };
-    json(&Envelope { size: data.len(), data, total, start: listing.start, sort: listing.sort, order })
-}
-
-pub(super) fn json(body: &impl Serialize) -> Response<Bytes> {
-    json_response(StatusCode::OK, serde_json::to_vec(body).expect("raw rows and numbers serialize").into())
 }

@@ -8,28 +8,24 @@ mod owner;
 mod proxy;
 mod ramp;
 mod repository;
-mod returned;
 mod split;
 mod tap;
 mod versions;
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-use flowshift_flowable::{Api, Intent, Unrouted, Upstream};
+use flowshift_flowable::{Api, Intent, Upstream};
 use flowshift_runtime::registry::Stage;
 use flowshift_shadow::Shadow;
-use http::StatusCode;
 
 use self::breaker::Breaker;
 pub use self::breaker::{BreakerSettings, BreakerState};
 pub use self::callback_tap::CallbackTap;
 pub use self::ramp::RAMP_STEPS;
 use self::versions::Versions;
-use super::auth::unauthorized;
 use super::call::Call;
-use super::reply::{Engine, Refusal, Reply};
-use super::{Native, UpstreamGroups};
+use super::reply::{Engine, Handled, Reply};
+use super::{Native, UpstreamGroups, returned};
 
 pub struct Front {
     native: Arc<Native>,
@@ -52,8 +48,6 @@ pub struct FrontSettings {
     /// The furthest that a page of a merged list may begin.
     pub largest_offset: usize,
 }
-
-type Handled = Result<Reply, Refusal>;
 
 impl Front {
     pub fn new(
@@ -81,7 +75,7 @@ impl Front {
         if call.registry.stage() == Stage::Watching {
             return self.forward(call).await;
         }
-        match self.intent(call).await? {
+        match self.native.intent(call).await? {
             Some(Intent::Start(start)) => Box::pin(self.start(call, &start)).await,
             Some(Intent::Entity(_, id)) => self.follow_owner(call, &id).await,
             Some(Intent::List(listing)) => match &listing.pin {
@@ -105,40 +99,9 @@ impl Front {
         }
     }
 
-    /// `None` is a request that can touch no instance.
-    async fn intent(&self, call: &mut Call<'_>) -> Result<Option<Intent>, Refusal> {
-        let needs_body = match &call.route {
-            Ok(route) => route.intent_needs_body(),
-            Err(Unrouted::OddSpelling) => return Err(odd_spelling(call)),
-            Err(Unrouted::UnknownPath | Unrouted::WrongMethod) => return Ok(None),
-        };
-        let limit = self.native.settings.largest_body;
-        let request = match needs_body {
-            false => call.with_body(Bytes::new()),
-            // A start that is too large to parse is simply not split.
-            true if call.is_start() && call.body.gather(limit).await?.is_none() => return Ok(None),
-            true => call.whole(limit).await?,
-        };
-        let Ok(route) = &call.route else { return Ok(None) };
-        match route.intent(&request, call.registry.profile().dialect) {
-            Ok(intent) => Ok(Some(intent)),
-            Err(_) if call.is_start() => Ok(None),
-            // Not forwarded, since Flowable might read an owner's id where the gateway cannot.
-            Err(malformed) => self.native.authenticate(call).await.and(Err(malformed.into())),
-        }
-    }
-
     async fn natively(&self, call: &mut Call<'_>) -> Handled {
         let response = self.native.answer(call).await?;
         self.breaker.record(response.status().is_server_error());
         Ok(Reply::whole(Engine::Light, response))
-    }
-}
-
-/// Refused as Spring Security would, and never forwarded: a lenient server might resolve it to any instance.
-fn odd_spelling(call: &Call<'_>) -> Refusal {
-    match call.head.uri.path().to_ascii_lowercase().contains("%2f") {
-        true => Refusal::gateway(StatusCode::BAD_REQUEST, "The path holds an encoded slash"),
-        false => unauthorized(),
     }
 }

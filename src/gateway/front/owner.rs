@@ -14,6 +14,7 @@ use tokio::time::{Instant, sleep};
 use super::{Front, Handled};
 use crate::gateway::call::Call;
 use crate::gateway::reply::Refusal;
+use crate::gateway::returned::Returned;
 
 const MOVE_POLL: Duration = Duration::from_millis(10);
 const MOVE_PATIENCE: Duration = Duration::from_secs(60);
@@ -52,7 +53,9 @@ impl Front {
             let was_native = matches!(side, Side::Native);
             let reply = match side {
                 Side::Native => self.natively(call).await?,
-                Side::Returned(ids) => return self.follow_returned(call, id, &ids).await,
+                Side::Returned(ids) => {
+                    return Returned { native: &self.native, front: Some(self) }.follow(call, id, &ids).await;
+                }
                 Side::Flowable(mark) => {
                     let reply = self.forward(call).await?;
                     self.clear_marks(mark);

@@ -51,6 +51,10 @@ pub enum Past {
     Erased {
         serial: Serial,
     },
+    /// An instance did not end as its entry says, but goes on under another id. The rows that belong to it stand.
+    Returned {
+        serial: Serial,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -65,7 +65,8 @@ pub async fn delete(call: &Call<'_>) -> Answer {
         suspension.await?;
         let delete = InstanceCommand::Delete { reason: Some("deleted deployment".into()) };
         change_instances(call, terms(Term::Definition), &|serial| Command::Instance(serial, delete.clone())).await?;
-        change_instances(call, terms(Term::HistoricDefinition), &Command::Erase).await?;
+        let historic = [terms(Term::HistoricDefinition), terms(Term::ReturnedDefinition)].concat();
+        change_instances(call, historic, &Command::Erase).await?;
         let ids: Vec<Name> = definitions.iter().map(|definition| definition.id.clone()).collect();
         call.runtime.erase_archived(&ids, call.user.as_ref()).await?;
     } else if has_instances(call, terms(Term::Definition)).await? {

@@ -219,6 +219,7 @@ impl Upstream {
         if let Some(deployment) = registry.deployment(id)
             && still_there.total == 0
             && runtime.count_instances(Term::HistoricDefinition, &definitions).await? == 0
+            && runtime.count_instances(Term::ReturnedDefinition, &definitions).await? == 0
         {
             runtime.undeploy(deployment).await?;
         }

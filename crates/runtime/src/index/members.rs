@@ -43,6 +43,11 @@ pub fn is_candidate(link: &Link) -> bool {
     &*link.kind == "candidate"
 }
 
+fn historic_terms(row: &Instance) -> impl Iterator<Item = Term> {
+    let terms = [Term::HistoricInstances, Term::HistoricDefinition(row.definition.clone())];
+    terms.into_iter().chain(row.business_key.clone().map(Term::HistoricBusinessKey))
+}
+
 pub(super) struct Members<'a> {
     tree: &'a Tree,
     space: Space,
@@ -73,8 +78,7 @@ impl<'a> Members<'a> {
     }
 
     fn historic_instance(&mut self, serial: Serial, row: &Instance) {
-        let terms = [Term::HistoricInstances, Term::HistoricDefinition(row.definition.clone())];
-        for term in terms.into_iter().chain(row.business_key.clone().map(Term::HistoricBusinessKey)) {
+        for term in historic_terms(row) {
             self.file(&term, serial, row.started);
         }
         self.starter(serial, row);
@@ -162,9 +166,16 @@ impl<'a> Members<'a> {
 
     /// An instance's links join the journal when it does.
     pub fn past<'p>(&mut self, journal: impl Iterator<Item = &'p Past> + Clone) {
-        let mut ended = BTreeSet::new();
+        let returned =
+            journal.clone().filter_map(|past| if let Past::Returned { serial } = past { Some(serial) } else { None });
+        let (returned, mut ended) = (BTreeSet::from_iter(returned), BTreeSet::new());
         for past in journal.clone() {
             match past {
+                Past::Instance { serial, row, .. } if returned.contains(serial) => {
+                    for term in historic_terms(row).filter_map(|term| term.among_returned()) {
+                        self.file(&term, *serial, row.started);
+                    }
+                }
                 Past::Instance { serial, row, ending, .. } => {
                     ended.insert(*serial);
                     self.historic_instance(*serial, row);

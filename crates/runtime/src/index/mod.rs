@@ -57,6 +57,10 @@ pub enum Term {
     FinishedAssignee(Name),
     /// Open and finished stand-alone tasks that are the root of their tree.
     HistoricLoneTasks,
+    /// Instances that a rollback rebuilt under new ids. They are no rows of a list, but lead to their earlier history.
+    ReturnedInstances,
+    ReturnedDefinition(Name),
+    ReturnedBusinessKey(Name),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -98,6 +102,16 @@ impl Term {
         }
     }
 
+    /// Where a term of historic instances has those that were returned.
+    pub(crate) fn among_returned(&self) -> Option<Self> {
+        match self {
+            Self::HistoricInstances => Some(Self::ReturnedInstances),
+            Self::HistoricDefinition(id) => Some(Self::ReturnedDefinition(id.clone())),
+            Self::HistoricBusinessKey(key) => Some(Self::ReturnedBusinessKey(key.clone())),
+            _ => None,
+        }
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self, Self::FinishedInstances | Self::FinishedAssignee(_))
     }
@@ -132,6 +146,9 @@ impl Term {
             Self::FinishedInstances => (Shelf::History, b'e', ""),
             Self::FinishedAssignee(user) => (Shelf::History, b'f', user),
             Self::HistoricLoneTasks => (Shelf::History, b't', ""),
+            Self::ReturnedInstances => (Shelf::History, b'I', ""),
+            Self::ReturnedDefinition(id) => (Shelf::History, b'D', id),
+            Self::ReturnedBusinessKey(key) => (Shelf::History, b'K', key),
         }
     }
 

@@ -1,6 +1,6 @@
 //! A tree's journal, folded into tables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use flowshift_engine::state::{
     Activity, Attachment, Comment, Detail, Ending, Instance, Link, Past, Table, Task, Variable,
@@ -14,6 +14,8 @@ use crate::erasure::Erasure;
 pub struct History {
     /// With the element that each ended at.
     pub(super) instances: BTreeMap<Serial, (Instance, Ending, Option<Name>)>,
+    /// The instances among those that go on under other ids.
+    pub(super) returned: BTreeSet<Serial>,
     pub(super) activities: BTreeMap<Serial, (Activity, Ending)>,
     pub(super) tasks: BTreeMap<Serial, (Task, Ending)>,
     pub(super) variables: Table<Variable>,
@@ -38,6 +40,7 @@ impl History {
                 Past::Detail { serial, row } => _ = history.details.insert(serial, row),
                 Past::Comment { serial, row } => _ = history.comments.insert(serial, row),
                 Past::Attachment { serial, row } => _ = history.attachments.insert(serial, row),
+                Past::Returned { serial } => _ = history.returned.insert(serial),
                 Past::Erased { .. } => {}
             }
         }

@@ -55,6 +55,10 @@ pub fn plans(query: &Query, registry: &Registry) -> Vec<Plan> {
     let mut plans = Vec::new();
     for mut plan in by_one.chain(by_definition(query, registry)).chain([whole(query.list)]) {
         plan.selection.tenant.clone_from(&tenant);
+        if registry.rollbacks_begun() && matches!(plan.reach, Reach::Instance | Reach::Tree) {
+            let returned: Vec<Term> = plan.selection.terms.iter().filter_map(Term::among_returned).collect();
+            plan.selection.terms.extend(returned);
+        }
         let plan = plan.only_running(query);
         let narrowed = [plan.only_finished(query), plan.only_created_between(query)];
         plans.extend(narrowed.into_iter().flatten().chain([plan]));

@@ -70,9 +70,10 @@ impl<'a> View<'a> {
         Self { tree, history: &NO_PAST, registry }
     }
 
-    /// A row, if Flowable would keep it in that list at its history level.
+    /// A row, if Flowable would keep it in that list at its history level. A returned instance is listed once, by its new id.
     pub fn listed(self, list: List, serial: Serial) -> Option<Record<'a>> {
-        self.record(list, serial).filter(|_| is_kept(list, self.registry.profile().history))
+        let is_listed = is_kept(list, self.registry.profile().history) && !self.history.returned.contains(&serial);
+        self.record(list, serial).filter(|_| is_listed)
     }
 
     /// A row, whatever the history level.

@@ -62,6 +62,8 @@ pub enum Stage {
     Owning,
     /// An id that Flowable made may belong to the native engine, and the other way round.
     Importing,
+    /// An instance may go on under new ids.
+    Returning,
 }
 
 #[derive(Clone, Debug)]
@@ -213,7 +215,11 @@ impl Registry {
     }
 
     pub fn imports_begun(&self) -> bool {
-        self.stage == Stage::Importing
+        self.stage >= Stage::Importing
+    }
+
+    pub fn rollbacks_begun(&self) -> bool {
+        self.stage >= Stage::Returning
     }
 
     pub(crate) fn apply(&mut self, change: Change) -> Result<(), StoreError> {

@@ -13,7 +13,7 @@ pub use self::memory::MemoryStore;
 pub use self::redis::{BackupError, Durability, MOST_PARTITIONS, Piece, RedisStore};
 
 /// The version of everything that the runtime stores.
-pub const FORMAT_VERSION: u32 = 2;
+pub const FORMAT_VERSION: u32 = 3;
 
 pub type Stored<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
 

@@ -97,6 +97,15 @@ impl Runtime {
                 Some(snapshot) => Known { snapshot, is_fresh: false },
                 None => Known { snapshot: Arc::new(self.load(&place).await?), is_fresh: true },
             };
+            if known.is_fresh
+                && matches!(known.snapshot.owner, Owner::Returned { .. })
+                && let Ok(Command::Erase(serial)) = decide(&known.snapshot)
+            {
+                match Box::pin(self.erase_returned(&known.snapshot, serial)).await? {
+                    Some(snapshot) => return Ok(Applied { snapshot, outcome: Outcome::default(), past: Vec::new() }),
+                    None => continue,
+                }
+            }
             if self.is_held(&known)? {
                 if known.is_fresh {
                     timeout_at(deadline, sleep(HOLD_POLL)).await.map_err(|_| Error::Busy)?;

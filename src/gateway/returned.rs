@@ -1,4 +1,4 @@
-//! Answers for the old ids of a tree that a rollback has rebuilt on Flowable.
+//! Answers for the old ids of a tree that a rollback has rebuilt on Flowable, where it may since have been imported again.
 //!
 //! The request goes on with the new ids, and its answer comes back with the old. What had finished before the
 //! rollback is answered natively, where its history stayed.
@@ -6,32 +6,60 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
-use flowshift_engine::Name;
 use flowshift_engine::value::Json;
+use flowshift_engine::{Command, Name, Serial};
 use flowshift_flowable::route::Resource;
 use flowshift_flowable::{Intent, List, Listing, Request, Route, UpstreamError};
 use flowshift_import::LANDING_PREFIX;
+use flowshift_runtime::{Owner, Runtime};
 use futures_util::future::BoxFuture;
 use http::header::{ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE};
-use http::{Method, Response};
+use http::{Method, Response, StatusCode};
 use http_body_util::BodyExt;
 
-use super::merge::{envelope, in_order};
-use super::{Front, Handled};
-use crate::gateway::call::{Call, Payload};
-use crate::gateway::reply::{Engine, Refusal, Reply};
+use super::call::{Call, Payload};
+use super::pages::{Pages, envelope, in_order};
+use super::reply::{Engine, Handled, Refusal, Reply};
+use super::{Front, Native};
 
 /// The lists in which rows from before the rollback stand beside Flowable's.
 const CONTINUED: [List; 5] =
     [List::HistoricInstances, List::HistoricTasks, List::HistoricActivities, List::HistoricVariables, List::Details];
 
-impl Front {
-    pub(super) async fn follow_returned(&self, call: &mut Call<'_>, id: &str, ids: &[(Name, Name)]) -> Handled {
+pub struct Returned<'a> {
+    pub native: &'a Native,
+    /// Absent once Flowable is retired.
+    pub front: Option<&'a Front>,
+}
+
+impl Returned<'_> {
+    /// Answers any request. One that was given new ids comes here again, since those may have been replaced too.
+    pub fn handle<'a>(&'a self, call: &'a mut Call<'_>) -> BoxFuture<'a, Handled> {
+        match self.front {
+            Some(front) => Box::pin(front.handle(call)),
+            None => Box::pin(self.handle_alone(call)),
+        }
+    }
+
+    async fn handle_alone(&self, call: &mut Call<'_>) -> Handled {
+        let runtime = self.runtime_for(call).await?;
+        if let Some(Intent::Entity(_, id) | Intent::List(Listing { pin: Some((_, id)), .. })) =
+            self.native.intent(call).await?
+            && let Some(tree) = runtime.locate(&id).await?
+            && let Owner::Returned { ids } = &runtime.read(tree).await?.owner
+        {
+            return self.follow(call, &id, ids).await;
+        }
+        self.natively(call).await
+    }
+
+    /// `ids` are the pairs of old and new of the tree that `id` belongs to.
+    pub async fn follow(&self, call: &mut Call<'_>, id: &str, ids: &[(Name, Name)]) -> Handled {
         let renewal = Renaming(ids.iter().map(|(old, new)| (&**old, &**new)).collect());
         if !renewal.0.contains_key(id) {
             return self.natively(call).await;
         }
-        if let Some(Intent::List(listing)) = self.intent(call).await?
+        if let Some(Intent::List(listing)) = self.native.intent(call).await?
             && CONTINUED.contains(&listing.list)
         {
             return self.continue_history(call, &listing, &renewal).await;
@@ -41,22 +69,46 @@ impl Front {
             false => call.with_body(Bytes::new()),
         };
         let (engine, answer) = self.ask_by_new_ids(call, &request, &renewal).await?;
+        // The later part may have been deleted by its new id.
+        if is_route(call, Method::DELETE, Resource::Item(List::HistoricInstances))
+            && matches!(answer.status(), StatusCode::NO_CONTENT | StatusCode::NOT_FOUND)
+        {
+            self.erase_earlier_history(call, id).await?;
+        }
         Ok(Reply::whole(engine, answer))
+    }
+
+    async fn erase_earlier_history(&self, call: &mut Call<'_>, id: &str) -> Result<(), Refusal> {
+        let runtime = self.runtime_for(call).await?;
+        let Some(tree) = runtime.locate(id).await? else { return Ok(()) };
+        let earlier = runtime.load_for(List::HistoricInstances, tree).await?;
+        let is_instance = |serial: &Serial| earlier.view().record(List::HistoricInstances, *serial).is_some();
+        if let Some(serial) = earlier.snapshot.serial_of(id).filter(is_instance) {
+            runtime.execute(tree, Command::Erase(serial), None).await?;
+        }
+        Ok(())
+    }
+
+    /// What the caller may see.
+    async fn runtime_for(&self, call: &mut Call<'_>) -> Result<&Runtime, Refusal> {
+        Ok(self.native.api_for(self.native.authenticate(call).await?.name()).runtime())
     }
 
     /// Both parts are read whole: they are one instance's, and the steps of its landing are left out.
     async fn continue_history(&self, call: &mut Call<'_>, listing: &Listing, renewal: &Renaming<'_>) -> Handled {
         let request = listing.repaged(&self.native.admit(call).await?, 0, usize::MAX)?;
-        let mut rows = self.read_native(&self.native.api, listing, &request).await?.rows;
-        rows.retain(|row| !renewal.0.contains_key(row.id.as_str()));
+        let pages = Pages { runtime: &self.native.runtime, upstream: self.front.map(|front| &front.upstream) };
+        let earlier = self.native.api_for(request.user.as_deref()).handle(&request).await;
+        let mut rows = pages.read(Engine::Light, listing, earlier).await?.rows;
         let (engine, answer) = self.ask_by_new_ids(call, &request, renewal).await?;
         let landing_step = format!(r#""activityId":"{LANDING_PREFIX}"#);
-        let later = self.stream(engine, listing, answer).await?.rows;
+        let later = pages.read(engine, listing, answer).await?.rows;
         rows.extend(later.into_iter().filter(|row| !row.json.get().contains(&landing_step)));
 
         let total = rows.len();
         let page = in_order(rows, listing, call.registry.profile()).skip(listing.start).take(listing.size);
-        Ok(Reply::whole(Engine::Merged, envelope(listing, page.map(|row| row.json).collect(), total)))
+        let engine = if engine == Engine::Light { engine } else { Engine::Merged };
+        Ok(Reply::whole(engine, envelope(listing, page.map(|row| row.json).collect(), total)))
     }
 
     async fn ask_by_new_ids(
@@ -73,7 +125,7 @@ impl Front {
         }
         call.head.headers.remove(ACCEPT_ENCODING);
 
-        let Reply { engine, response } = self.handle_again(call).await?;
+        let Reply { engine, response } = self.handle(call).await?;
         let (mut head, body) = response.into_parts();
         let mut body = body.collect().await.map_err(|error| UpstreamError::Interrupted(error.to_string()))?.to_bytes();
         // A stored file is served as it is, whatever it holds.
@@ -87,21 +139,21 @@ impl Front {
         Ok((engine, Response::from_parts(head, body)))
     }
 
-    /// The new instance may have been imported since.
-    fn handle_again<'a>(&'a self, call: &'a mut Call<'_>) -> BoxFuture<'a, Handled> {
-        Box::pin(self.handle(call))
+    async fn natively(&self, call: &mut Call<'_>) -> Handled {
+        Ok(Reply::whole(Engine::Light, self.native.answer(call).await?))
     }
 }
 
 /// Keeps the helper models of a rollback, which have a category of their own, out of the list of definitions.
-pub(super) fn hide_landing_definitions(call: &mut Call<'_>) {
-    let is_list = |route: &Route| {
-        route.method == Method::GET && route.endpoint.resource == Resource::Collection(List::Definitions)
-    };
-    if call.registry.imports_begun() && call.route.as_ref().is_ok_and(is_list) {
+pub fn hide_landing_definitions(call: &mut Call<'_>) {
+    if call.registry.imports_begun() && is_route(call, Method::GET, Resource::Collection(List::Definitions)) {
         let request = call.with_body(Bytes::new());
         redirect(call, &Request { query: format!("{}&categoryNotEquals={LANDING_PREFIX}", request.query), ..request });
     }
+}
+
+fn is_route(call: &Call<'_>, method: Method, resource: Resource) -> bool {
+    call.route.as_ref().is_ok_and(|route| route.method == method && route.endpoint.resource == resource)
 }
 
 /// Gives a call the path and query of a variation of itself.
