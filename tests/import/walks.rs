@@ -1,5 +1,6 @@
-//! Twins of varied models take the same random steps. One of each pair is imported on the way, and may be given back;
-//! the other never leaves Flowable. `IMPORT_WALKS` sets the pairs for each model, and `IMPORT_SEED` the first seed.
+//! Twins of varied models take the same random steps. One of each pair is imported on the way, and may be given back
+//! and imported again; the other never leaves Flowable. `IMPORT_WALKS` sets the pairs for each model, and
+//! `IMPORT_SEED` the first seed.
 
 use fastrand::Rng;
 use flowshift_harness::{Database, Flowable, Version, setting};
@@ -87,6 +88,11 @@ pub async fn walk(stage: &Stage) {
             }
         }
     }
+
+    join_all(pairs.iter_mut().map(|pair| pair.wander(stage, 2))).await;
+    let again = scope.chunks(2).skip(setting("IMPORT_SEED", 1) as usize % 2).step_by(2).flatten();
+    report(stage.importer().args(again).args(["--force"]), 0).await;
+    pairs.iter_mut().for_each(|pair| pair.story += "\nimport every other model again");
     join_all(pairs.iter_mut().map(|pair| pair.finish(stage))).await;
 }
 
