@@ -75,8 +75,11 @@ impl<'a> Call<'a> {
     }
 
     pub fn is_start(&self) -> bool {
-        let is_instances = |route: &Route| route.endpoint.resource == Resource::Collection(List::Instances);
-        self.head.method == Method::POST && self.route.as_ref().is_ok_and(is_instances)
+        self.is_route(Method::POST, Resource::Collection(List::Instances))
+    }
+
+    pub fn is_route(&self, method: Method, resource: Resource) -> bool {
+        self.route.as_ref().is_ok_and(|route| route.method == method && route.endpoint.resource == resource)
     }
 
     pub fn header(&self, name: impl http::header::AsHeaderName) -> Option<&str> {

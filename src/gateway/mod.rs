@@ -68,7 +68,7 @@ impl Gateway {
                     None if call.registry.rollbacks_begun() => {
                         Returned { native: &self.native, front: None }.handle(&mut call).await
                     }
-                    None => self.native.answer(&mut call).await.map(light),
+                    None => self.native.answer(&mut call).await,
                 }
             });
             Trace::around(trace.clone(), handling).await

@@ -6,12 +6,12 @@ use bytes::Bytes;
 use flowshift_engine::Name;
 use flowshift_flowable::{Api, Intent, Label, Request, Unrouted};
 use flowshift_runtime::Runtime;
-use http::{Response, StatusCode};
+use http::StatusCode;
 
 use super::auth::{Caller, Logins, unauthorized};
 use super::call::Call;
 use super::health::Health;
-use super::reply::Refusal;
+use super::reply::{Engine, Handled, Refusal, Reply};
 
 pub struct Native {
     pub runtime: Runtime,
@@ -33,14 +33,17 @@ pub struct NativeSettings {
 }
 
 impl Native {
-    pub async fn answer(&self, call: &mut Call<'_>) -> Result<Response<Bytes>, Refusal> {
+    pub async fn answer(&self, call: &mut Call<'_>) -> Handled {
         let request = self.admit(call).await?;
         let api = self.api_for(request.user.as_deref());
-        let Ok(route) = &call.route else { return Ok(api.handle(&request).await) };
         if call.is_start() {
             self.require_room()?;
         }
-        Ok(api.handle_routed(route, &request).await)
+        let response = match &call.route {
+            Ok(route) => api.handle_routed(route, &request).await,
+            Err(_) => api.handle(&request).await,
+        };
+        Ok(Reply::whole(Engine::Light, response))
     }
 
     pub fn api_for(&self, user: Option<&str>) -> &Api {

@@ -50,14 +50,14 @@ impl Returned<'_> {
         {
             return self.follow(call, &id, ids).await;
         }
-        self.natively(call).await
+        self.native.answer(call).await
     }
 
     /// `ids` are the pairs of old and new of the tree that `id` belongs to.
     pub async fn follow(&self, call: &mut Call<'_>, id: &str, ids: &[(Name, Name)]) -> Handled {
         let renewal = Renaming(ids.iter().map(|(old, new)| (&**old, &**new)).collect());
         if !renewal.0.contains_key(id) {
-            return self.natively(call).await;
+            return self.native.answer(call).await;
         }
         if let Some(Intent::List(listing)) = self.native.intent(call).await?
             && CONTINUED.contains(&listing.list)
@@ -70,7 +70,7 @@ impl Returned<'_> {
         };
         let (engine, answer) = self.ask_by_new_ids(call, &request, &renewal).await?;
         // The later part may have been deleted by its new id.
-        if is_route(call, Method::DELETE, Resource::Item(List::HistoricInstances))
+        if call.is_route(Method::DELETE, Resource::Item(List::HistoricInstances))
             && matches!(answer.status(), StatusCode::NO_CONTENT | StatusCode::NOT_FOUND)
         {
             self.erase_earlier_history(call, id).await?;
@@ -138,22 +138,14 @@ impl Returned<'_> {
         }
         Ok((engine, Response::from_parts(head, body)))
     }
-
-    async fn natively(&self, call: &mut Call<'_>) -> Handled {
-        Ok(Reply::whole(Engine::Light, self.native.answer(call).await?))
-    }
 }
 
 /// Keeps the helper models of a rollback, which have a category of their own, out of the list of definitions.
 pub fn hide_landing_definitions(call: &mut Call<'_>) {
-    if call.registry.imports_begun() && is_route(call, Method::GET, Resource::Collection(List::Definitions)) {
+    if call.registry.imports_begun() && call.is_route(Method::GET, Resource::Collection(List::Definitions)) {
         let request = call.with_body(Bytes::new());
         redirect(call, &Request { query: format!("{}&categoryNotEquals={LANDING_PREFIX}", request.query), ..request });
     }
-}
-
-fn is_route(call: &Call<'_>, method: Method, resource: Resource) -> bool {
-    call.route.as_ref().is_ok_and(|route| route.method == method && route.endpoint.resource == resource)
 }
 
 /// Gives a call the path and query of a variation of itself.

@@ -24,7 +24,7 @@ pub use self::callback_tap::CallbackTap;
 pub use self::ramp::RAMP_STEPS;
 use self::versions::Versions;
 use super::call::Call;
-use super::reply::{Engine, Handled, Reply};
+use super::reply::Handled;
 use super::{Native, UpstreamGroups, returned};
 
 pub struct Front {
@@ -100,8 +100,8 @@ impl Front {
     }
 
     async fn natively(&self, call: &mut Call<'_>) -> Handled {
-        let response = self.native.answer(call).await?;
-        self.breaker.record(response.status().is_server_error());
-        Ok(Reply::whole(Engine::Light, response))
+        let reply = self.native.answer(call).await?;
+        self.breaker.record(reply.response.status().is_server_error());
+        Ok(reply)
     }
 }

@@ -13,7 +13,6 @@ use http_body_util::BodyExt;
 use hyper::body::{Body as HttpBody, Frame, SizeHint};
 
 use super::Front;
-use crate::gateway::auth::Caller;
 use crate::gateway::call::Call;
 
 /// The shadow counts a flow with a larger body as unverified.
@@ -32,11 +31,8 @@ impl Front {
     pub(super) fn tap(&self, call: &Call<'_>) -> Option<Tap> {
         let route = call.route.as_ref().ok()?;
         let ticket = self.shadow.as_ref()?.watch(route, call.head.uri.query().unwrap_or_default())?;
-        let user = match call.caller.clone().unwrap_or_else(|| self.native.logins.claimed(&call.head.headers)) {
-            Caller::Named(name) => Some(name.to_string()),
-            Caller::Unnamed | Caller::Anonymous => None,
-        };
-        let request = Request { user, ..call.with_body(Bytes::new()) };
+        let caller = call.caller.clone().unwrap_or_else(|| self.native.logins.claimed(&call.head.headers));
+        let request = Request { user: caller.name().map(str::to_owned), ..call.with_body(Bytes::new()) };
         Some(Tap { ticket, request, request_body: Arc::default(), headers: call.head.headers.clone() })
     }
 }
