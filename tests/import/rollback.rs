@@ -1,9 +1,16 @@
 //! Ways back. `walks` and `variables` go back too.
 
+use std::pin::pin;
+use std::time::Duration;
+
+use flowshift_engine::Command;
 use flowshift_harness::models::{chain, process};
 use flowshift_harness::{Gateway, Version, eventually, flowshift, unique};
+use flowshift_runtime::Owner;
+use flowshift_runtime::handover::{Freeze, Handover, Rewrite};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use crate::models;
 use crate::stage::{Stage, reason, report, text};
@@ -136,6 +143,25 @@ async fn history_from_before_a_landing_can_be_deleted() {
     stage.client.delete(&format!("repository/deployments/{deployment}?cascade=true")).await.expect(204);
     assert!(stage.rows(&format!("history/historic-task-instances?processInstanceId={kept}")).await.is_empty());
     flowshift(["doctor", "--redis", &stage.redis.url()]).run().await.expect(0);
+}
+
+#[tokio::test]
+async fn a_write_waits_until_a_killed_rollback_is_undone() {
+    let stage = Stage::shared(Version::V7).await;
+    let key = stage.deploy(&models::sequence(&["a"])).await;
+    stage.gateway.route(&key, 100).await;
+    let (id, runtime) = (stage.start(&key, "[]").await, stage.runtime().await);
+    let tree = runtime.locate(&id).await.unwrap().unwrap();
+    let give_to = async |owner| {
+        let handover = Handover { owner, note: Vec::new(), live: Rewrite::Keep, frozen: Freeze::Keep };
+        runtime.hand_over(&runtime.read(tree).await.unwrap(), handover).await.unwrap().unwrap();
+    };
+    give_to(Owner::Returning { until: runtime.now().plus_millis(-1) }).await;
+
+    let mut write = pin!(runtime.execute(tree, Command::All(Vec::new()), None));
+    assert!(timeout(Duration::from_millis(300), &mut write).await.is_err(), "the write did not wait");
+    give_to(Owner::Native).await;
+    write.await.unwrap();
 }
 
 fn names(tasks: &[Value]) -> Vec<String> {

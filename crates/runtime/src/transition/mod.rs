@@ -141,6 +141,8 @@ impl Runtime {
         let now = self.now();
         match &known.snapshot.owner {
             Owner::Native => Ok(known.snapshot.is_leased(now)),
+            // Even if its hold has lapsed: a gateway will undo that rollback, and the tree is native again.
+            Owner::Returning { .. } => Ok(true),
             owner if !known.is_fresh || owner.moving_until().is_some_and(|until| until > now) => Ok(true),
             _ => Err(Error::NotOwned),
         }
